@@ -1,0 +1,69 @@
+"""Tabular reinforcement learning with an exact yardstick.
+
+The names in `__all__` are the public interface. Every submodule is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `bellmark --help` does not wait for Numba.
+_HOMES = {
+    "BellmarkError": "errors",
+    "BellmarkWarning": "errors",
+    "ExpectedSarsa": "learning.rules.expected_sarsa",
+    "ExponentialDecay": "learning.schedules",
+    "LinearDecay": "learning.schedules",
+    "Model": "core.model",
+    "Piecewise": "learning.schedules",
+    "Policy": "core.policy",
+    "QLearning": "learning.rules.q_learning",
+    "Sarsa": "learning.rules.sarsa",
+    "Task": "core.task",
+    "Uniform": "learning.action_values",
+    "evaluate": "studies.sampling",
+    "grade": "studies.grading",
+    "load": "sources.loading",
+    "load_results": "studies.store",
+    "policy_iteration": "planning.textbook",
+    "run": "studies.running",
+    "solve": "planning.solution",
+    "train": "learning.training",
+    "value_iteration": "planning.textbook",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from bellmark.core.model import Model as Model
+    from bellmark.core.policy import Policy as Policy
+    from bellmark.core.task import Task as Task
+    from bellmark.errors import BellmarkError as BellmarkError
+    from bellmark.errors import BellmarkWarning as BellmarkWarning
+    from bellmark.learning.action_values import Uniform as Uniform
+    from bellmark.learning.rules.expected_sarsa import ExpectedSarsa as ExpectedSarsa
+    from bellmark.learning.rules.q_learning import QLearning as QLearning
+    from bellmark.learning.rules.sarsa import Sarsa as Sarsa
+    from bellmark.learning.schedules import ExponentialDecay as ExponentialDecay
+    from bellmark.learning.schedules import LinearDecay as LinearDecay
+    from bellmark.learning.schedules import Piecewise as Piecewise
+    from bellmark.learning.training import train as train
+    from bellmark.planning.solution import solve as solve
+    from bellmark.planning.textbook import policy_iteration as policy_iteration
+    from bellmark.planning.textbook import value_iteration as value_iteration
+    from bellmark.sources.loading import load as load
+    from bellmark.studies.grading import grade as grade
+    from bellmark.studies.running import run as run
+    from bellmark.studies.sampling import evaluate as evaluate
+    from bellmark.studies.store import load_results as load_results
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bellmark' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"bellmark.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,174 @@
+"""The commands and their options. Nothing heavy is imported until one of them runs."""
+
+import gc
+import signal
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import bellmark
+from bellmark.errors import BellmarkError
+from bellmark.reporting.text import printable
+
+app = typer.Typer(
+    help="Tabular reinforcement learning with an exact yardstick. Start with: bellmark run Taxi-v4",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+Source = Annotated[str, typer.Argument(metavar="SOURCE", help="A Gymnasium id, such as Taxi-v4.", show_default=False)]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting of the source. Repeat it for more.")
+]
+Discount = Annotated[
+    float | None, typer.Option(metavar="G", help="The discount that policies are scored with.  [default: 1]")
+]
+TimeLimit = Annotated[
+    str | None, typer.Option(metavar="N|none", help="The most steps in an episode.  [default: the source's own]")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")]
+Tolerance = Annotated[float, typer.Option(metavar="X", help="The absolute error to stay within.")]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"bellmark {bellmark.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    source: Source,
+    learner: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME[:key=value,...]", help="Repeat it for more.  [default: q-learning, sarsa and expected-sarsa]"
+        ),
+    ] = None,
+    episodes: Annotated[
+        int | None, typer.Option(metavar="N", help="The budget for each seed.  [default: 20000]")
+    ] = None,
+    steps: Annotated[int | None, typer.Option(metavar="N", help="The budget in steps instead.")] = None,
+    seeds: Annotated[
+        int | None, typer.Option(metavar="N", help="How many seeds.  [default: 30, or 5 when live]")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Seeds trained at once.  [default: one for each core]")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder for the results.  [default: runs/<task>-<time>]")
+    ] = None,
+    live: Annotated[bool, typer.Option("--live", help="Step the real environment, and sample the figures.")] = False,
+    settings: Settings = None,
+    discount: Discount = None,
+    time_limit: TimeLimit = None,
+    as_json: Json = False,
+) -> None:
+    """Train learners on many seeds, and grade them against the optimum."""
+    from bellmark.cli import commands
+
+    problem = commands.Problem(source, settings, discount, time_limit, live)
+    commands.run(problem, learner, episodes, steps, seeds, workers, out, as_json)
+
+
+@app.command()
+def solve(
+    source: Source,
+    out: Annotated[
+        Path | None, typer.Option(metavar="POLICY_FILE", help="Write the policy as .csv, .json or .npy.")
+    ] = None,
+    tolerance: Tolerance = 1e-8,
+    settings: Settings = None,
+    discount: Discount = None,
+    time_limit: TimeLimit = None,
+    as_json: Json = False,
+) -> None:
+    """Compute the optimum, its error bound and a policy that attains it."""
+    from bellmark.cli import commands
+
+    commands.solve(commands.Problem(source, settings, discount, time_limit), out, tolerance, as_json)
+
+
+@app.command()
+def grade(
+    source: Source,
+    policy_file: Annotated[
+        Path, typer.Argument(metavar="POLICY_FILE", help="A .csv, .json or .npy file, or a results folder.")
+    ],
+    max_regret: Annotated[
+        float | None, typer.Option(metavar="X", help="Exit with status 1 if the regret is higher.")
+    ] = None,
+    min_success: Annotated[
+        float | None, typer.Option(metavar="X", help="Exit with status 1 if success (0 to 1) is lower.")
+    ] = None,
+    learner: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which learner of a results folder.  [default: the first]")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Which seed of a results folder.  [default: the first]")
+    ] = None,
+    encoding: Annotated[str, typer.Option(metavar="NAME", help="The encoding of the policy file.")] = "utf-8",
+    tolerance: Tolerance = 1e-8,
+    settings: Settings = None,
+    discount: Discount = None,
+    time_limit: TimeLimit = None,
+    as_json: Json = False,
+) -> None:
+    """Audit a policy: its exact value, and the mistakes behind its regret."""
+    from bellmark.cli import commands
+
+    problem, policy = (
+        commands.Problem(source, settings, discount, time_limit),
+        commands.PolicyFile(policy_file, learner, seed, encoding),
+    )
+    if not commands.grade(problem, policy, max_regret, min_success, tolerance, as_json):
+        raise typer.Exit(1)
+
+
+@app.command("list")
+def list_(as_json: Json = False) -> None:
+    """Show the worlds and the learners, with their settings."""
+    from bellmark.cli import commands
+
+    commands.list_all(as_json)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"Warning: {printable(message)}", file=sys.stderr)
+
+
+def main() -> None:
+    """Exit with 0 when done, 1 when a gate fails, 2 on bad input, and 130 on Ctrl-C."""
+    warnings.showwarning = _show_warning
+    # Importing Numba and Matplotlib makes millions of objects that live to the end. Searching them for
+    # garbage, on the way and at exit, would take a fifth of a short run.
+    gc.set_threshold(500_000)
+    try:
+        app(prog_name="bellmark")
+    except BellmarkError as error:
+        print(f"Error: {printable(error)}", file=sys.stderr)
+        sys.exit(2)
+    except MemoryError:
+        print(
+            "Error: This problem does not fit in the memory available. Make it smaller, or free some.", file=sys.stderr
+        )
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    finally:
+        gc.freeze()

@@ -1,0 +1,150 @@
+"""From parsed options to the library, and from its results to the terminal."""
+
+import json
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from bellmark.cli.values import parse_learner, parse_pairs, parse_value
+from bellmark.core.task import Task
+from bellmark.errors import BellmarkError, check_number
+from bellmark.planning import solution
+from bellmark.reporting.catalogue import catalogue_tables
+from bellmark.reporting.progress import progress_display
+from bellmark.reporting.render import show
+from bellmark.reporting.tables import Table, tables_of
+from bellmark.reporting.text import printable
+from bellmark.sources.loading import load_task
+from bellmark.studies import grading, policies, running
+from bellmark.studies.catalogue import catalogue
+from bellmark.studies.records import grade_record, plain, solution_record
+from bellmark.studies.store import default_folder, results_record
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The options that every command with a SOURCE shares."""
+
+    source: str
+    settings: Sequence[str] | None
+    discount: float | None
+    time_limit: str | None
+    live: bool = False
+
+    def load(self) -> Task:
+        own: dict[str, Any] = {"live": True} if self.live else {}
+        if self.discount is not None:
+            own["discount"] = self.discount
+        if self.time_limit is not None:
+            own["time_limit"] = parse_value(self.time_limit)
+        with redirect_stdout(sys.stderr):  # whatever an environment prints must not spoil the output
+            return load_task(self.source, parse_pairs(self.settings or ()), own)
+
+
+@dataclass(frozen=True)
+class PolicyFile:
+    path: Path
+    learner: str | None
+    seed: int | None
+    encoding: str
+
+
+def _say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def _output(as_json: bool, record: Callable[[], Any], tables: Callable[[], list[Table]]) -> None:
+    if as_json:
+        print(json.dumps(record(), indent=1, allow_nan=False))
+    else:
+        show(tables(), Console(highlight=False))
+
+
+def run(
+    problem: Problem,
+    learner_texts: Sequence[str] | None,
+    episodes: int | None,
+    steps: int | None,
+    seeds: int | None,
+    workers: int | None,
+    out: Path | None,
+    as_json: bool,
+) -> None:
+    learners = [parse_learner(text) for text in learner_texts] if learner_texts else None
+    task, interrupted = problem.load(), False
+    folder = out or default_folder(task.name)
+    title = "Training" if task.model else f"Training live, because {task.live_reason}"
+    try:
+        with progress_display(title) as progress, redirect_stdout(sys.stderr):
+            results = running.run(
+                task,
+                learners,
+                episodes=episodes,
+                steps=steps,
+                seeds=seeds,
+                workers=workers,
+                out=folder,
+                progress=progress,
+            )
+    except running.Interrupted as interruption:
+        results, interrupted = interruption.results, True
+    finally:
+        if out is None:
+            with suppress(OSError):
+                folder.rmdir()  # which succeeds only if nothing was stored
+    _output(as_json, lambda: results_record(results) | {"folder": str(results.folder)}, lambda: tables_of(results))
+    _say(f"{'Partial results' if results.partial else 'Results'} are in {results.folder}")
+    if interrupted:
+        raise KeyboardInterrupt
+
+
+def solve(problem: Problem, out: Path | None, tolerance: float, as_json: bool) -> None:
+    task = problem.load()
+    if out is not None:
+        policies.check_policy_path(out)
+    best = solution.solve(task, tolerance=tolerance)
+    if out is not None:
+        policies.save_optimal_policy(best, out)
+    _output(as_json, lambda: solution_record(best), lambda: tables_of(best))
+    if out is not None:
+        _say(f"The policy is in {out}")
+
+
+def grade(
+    problem: Problem,
+    file: PolicyFile,
+    max_regret: float | None,
+    min_success: float | None,
+    tolerance: float,
+    as_json: bool,
+) -> bool:
+    """Returns whether the policy passed the gates."""
+    task = problem.load()
+    if max_regret is not None:
+        check_number("--max-regret", max_regret, 0)
+    if min_success is not None:
+        check_number("--min-success", min_success, 0, 1)
+        if task.objective.success is None:
+            raise BellmarkError(
+                f"--min-success needs a rule for success, and {task.name} states none. Try --set success=terminated."
+            )
+    task._require_model("Exact grading")
+    policy, chosen = policies.open_policy(task, file.path, file.learner, file.seed, file.encoding)
+    if chosen:
+        _say(f"Grading {chosen}")
+    result = grading.grade(task, policy, tolerance=tolerance)
+    failures = grading.failed_gates(result, max_regret, min_success)
+    _output(as_json, lambda: grade_record(result) | {"failed_gates": failures}, lambda: tables_of(result))
+    for failure in failures:
+        _say(f"Failed: {failure}")
+    return not failures
+
+
+def list_all(as_json: bool) -> None:
+    entries = catalogue()
+    _output(as_json, lambda: plain(entries), lambda: catalogue_tables(entries))

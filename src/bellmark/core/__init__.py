@@ -1,0 +1,1 @@
+"""Models, tasks, policies and the ways to step through them."""

@@ -1,0 +1,193 @@
+"""Every form in which a user may hand us a policy, brought to one."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from bellmark.core.arrays import Bools, Floats, Ints, any_in_row, owners
+from bellmark.core.labels import Labels
+from bellmark.core.outcomes import SUM_TOLERANCE
+from bellmark.core.policy import Choices, Policy, greedy_actions
+from bellmark.core.task import Task
+from bellmark.errors import BellmarkError, brief
+
+_TIMES_ASKED = 3
+_LEAST_QUESTIONS = 200
+
+
+def as_function(policy: Any, task: Task) -> Callable[[int], int] | None:
+    """For a function or an object with `predict`: a map from state numbers to action numbers."""
+    if isinstance(policy, Policy) or not (callable(policy) or hasattr(policy, "predict")):
+        return None
+
+    def choose(state: int) -> int:
+        observation = task._states.encode(state)
+        try:
+            if hasattr(policy, "predict"):
+                answer = policy.predict(observation, deterministic=True)
+                answer = answer[0] if isinstance(answer, tuple) else answer
+            else:
+                answer = policy(observation)
+        except Exception as error:
+            raise BellmarkError(f"The policy failed in state {task._states.text(state)}: {error!r}.") from error
+        action = task._actions.decode(answer)
+        if action is None:
+            raise _no_such_action(task, state, answer)
+        return action
+
+    return choose
+
+
+def as_choices(policy: Any, task: Task) -> Choices:
+    """`policy` as a table over the task's states, with no action that the model makes unavailable."""
+    shape = len(task._states), len(task._actions)
+    available = np.ones(shape, dtype=bool) if task.model is None else task.model.available
+    if isinstance(policy, Policy):
+        choices = _from_policy(policy, task)
+    elif function := as_function(policy, task):
+        choices = _from_function(function, task, available)
+    elif isinstance(policy, Mapping):
+        choices = _from_dict(policy, task, available)
+    else:
+        choices = _from_array(policy, task, available)
+    state = owners(choices.offsets)
+    matters = any_in_row(available)[state]
+    for entry in np.flatnonzero(matters & ~available[state, choices.action])[:1]:
+        raise unavailable(task, state[entry], choices.action[entry], available[state[entry]])
+    if matters.all():
+        return choices
+    return Choices.from_entries(
+        shape[0], state[matters], choices.since[matters], choices.action[matters], choices.weight[matters]
+    )
+
+
+def completed(choices: Choices, available: Bools) -> Choices:
+    """`choices` with the first available action wherever it has no opinion."""
+    silent = np.flatnonzero((np.diff(choices.offsets) == 0) & available.any(axis=1))
+    if not len(silent):
+        return choices
+    ones = np.ones(len(silent), dtype=int)
+    return Choices.from_entries(
+        len(available),
+        np.concatenate([owners(choices.offsets), silent]),
+        np.concatenate([choices.since, ones]),
+        np.concatenate([choices.action, available[silent].argmax(axis=1)]),
+        np.concatenate([choices.weight, ones]),
+    )
+
+
+def unavailable(task: Task, state: int, action: int, available: Bools) -> BellmarkError:
+    allowed = brief([task._actions.name(number) for number in np.flatnonzero(available).tolist()])
+    return BellmarkError(
+        f"The policy takes action {task._actions.text(action)} in state {task._states.text(state)}, "
+        f"where it is unavailable. Choose from {allowed}."
+    )
+
+
+def _no_such_action(task: Task, state: int, action: Any) -> BellmarkError:
+    return BellmarkError(
+        f"The policy gives {brief(action)} in state {task._states.text(state)}, "
+        f"which is not one of the task's {len(task._actions)} actions."
+    )
+
+
+def _from_policy(policy: Policy, task: Task) -> Choices:
+    """Where both sides have names they decide, since numbers shift from one world to the next."""
+    choices = policy._choices
+    states, actions = _matched(task._states, policy._states), _matched(policy._actions, task._actions)
+    if states is None or actions is None:
+        raise BellmarkError(
+            f"The policy is for {len(policy._states):,} states and {len(policy._actions):,} actions, "
+            f"but {task.name} has {len(task._states):,} and {len(task._actions):,}."
+        )
+    choices = choices.rows(states)
+    return Choices.of(choices.offsets, choices.since, actions[choices.action], choices.weight)
+
+
+def _matched(wanted: Labels, given: Labels) -> Ints | None:
+    """For each of `wanted`, its number among `given`."""
+    if wanted is given or wanted.names is None or given.names is None:
+        return np.arange(len(wanted)) if len(wanted) == len(given) else None
+    try:
+        return np.array([given.number(name) for name in wanted.names])
+    except BellmarkError as error:
+        raise BellmarkError(f"The policy and the task do not have the same {wanted.kind}s. {error}") from None
+
+
+def _from_function(function: Callable[[int], int], task: Task, available: Bools) -> Choices:
+    states = np.flatnonzero(available.any(axis=1)).tolist()
+    actions = np.full(len(available), -1)
+    actions[states] = [function(state) for state in states]
+    # One answer for each state would freeze a random function into a policy that it is not.
+    for _ in range(max(_TIMES_ASKED - 1, _LEAST_QUESTIONS // len(states))):
+        for state in states:
+            if function(state) != actions[state]:
+                raise BellmarkError(
+                    f"The policy gives different actions in state {task._states.text(state)} from call to call. "
+                    "Describe it with Policy.from_probabilities, or sample it with evaluate."
+                )
+    return Choices.deterministic(actions)
+
+
+def _from_dict(policy: Mapping[Any, Any], task: Task, available: Bools) -> Choices:
+    """Each value is an action, a dict of probabilities by action, or a row of a Q-table."""
+    if not policy:
+        raise BellmarkError("The policy is an empty dict. Give an action for each state.")
+    table = np.zeros(available.shape)
+    for name, choice in policy.items():
+        try:
+            state = task._states.number(name)
+            table[state] = _distribution(choice, task._actions, available[state])
+        except BellmarkError as error:
+            raise BellmarkError(f"In the policy's entry for state {brief(name)}: {error}") from None
+    return Choices.stochastic(table)
+
+
+def _distribution(choice: Any, actions: Labels, available: Bools) -> Floats:
+    row = np.zeros(len(actions))
+    if isinstance(choice, Mapping):
+        for action, chance in choice.items():
+            row[actions.number(action)] += _numbers(chance).sum()
+        if not (row >= 0).all() or abs(row.sum() - 1) > SUM_TOLERANCE:
+            raise BellmarkError(f"The probabilities must be 0 or more and sum to 1, not {brief(dict(choice))}.")
+    elif isinstance(choice, list | np.ndarray) and np.shape(choice) == row.shape:
+        if np.isnan(q := _numbers(choice)).any():
+            raise BellmarkError("Its action values hold a NaN.")
+        row[greedy_actions(q[None], available[None])] = 1
+    else:
+        row[actions.number(choice)] = 1
+    return row
+
+
+def _numbers(values: Any) -> Floats:
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "biuf" or (array.dtype == object and array.ndim):
+            return array.astype(float)
+        return np.array(float(values)) if array.dtype == object else np.array(np.nan)
+    except (TypeError, ValueError):
+        return np.array(np.nan)
+
+
+def _from_array(policy: Any, task: Task, available: Bools) -> Choices:
+    array = _numbers(policy)
+    if array.ndim == 0:
+        raise BellmarkError(
+            f"{brief(policy)} is not a policy. Give a Policy, an array of action numbers, a Q-table, a dict, "
+            "a function of the observation, or an object with a predict method."
+        )
+    if array.shape not in (available.shape, available.shape[:1]):
+        raise BellmarkError(
+            f"The policy has shape {array.shape}, but {task.name} needs {available.shape[:1]} for actions "
+            f"or {available.shape} for a Q-table."
+        )
+    matters = available.any(axis=1)
+    broken = np.isnan(array) & (available if array.ndim == 2 else matters)
+    for state in np.nonzero(broken)[0][:1]:
+        raise BellmarkError(f"The policy holds a NaN in state {task._states.text(state)}.")
+    if array.ndim == 2:
+        return Choices.deterministic(greedy_actions(array, available))
+    for state in np.flatnonzero(matters & ~np.isin(array, np.arange(available.shape[1])))[:1]:
+        raise _no_such_action(task, state, np.asarray(policy)[state])
+    return Choices.deterministic(np.where(matters, array, -1).astype(np.int64))

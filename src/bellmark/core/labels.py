@@ -1,0 +1,103 @@
+"""The numbers and names of a set of states, actions or observations."""
+
+import operator
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from bellmark.errors import BellmarkError, brief, suggest
+
+_MOST_NAMES_SEARCHED = 5_000
+
+
+def as_integer(value: Any) -> int | None:
+    """`value` as an int if it is one in any of NumPy's or Python's guises, a one-element array included."""
+    if isinstance(value, np.ndarray) and value.size == 1:
+        value = value.item()
+    if isinstance(value, float | np.floating):
+        return int(value) if float(value).is_integer() else None
+    try:
+        return operator.index(value)
+    except TypeError:
+        return None
+
+
+def _spelling(name: object) -> str:
+    """How a name is typed, so that `(0, 1)`, `"(0,1)"` and JSON's `[0, 1]` all match."""
+    if isinstance(name, list | tuple):
+        return "(" + ",".join(map(_spelling, name)) + ")"
+    text = str(name)
+    if text.startswith("("):
+        return "".join(text.replace("'", "").split()).replace(",)", ")")
+    return text
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Arrays use the numbers 0 to `count` - 1. Dicts, files and messages use names.
+
+    Without `names`, the name is the number plus `first`, as in Gymnasium's `Discrete(n, start=first)`.
+    `meaning` puts a number into words for a reader (Taxi's states); it is never read back.
+    """
+
+    kind: str
+    count: int
+    first: int = 0
+    names: Sequence[Hashable] | None = None
+    meaning: Callable[[int], str] | None = None
+
+    def __len__(self) -> int:
+        return self.count
+
+    def name(self, number: int) -> Hashable:
+        return int(number) + self.first if self.names is None else self.names[number]
+
+    def text(self, number: int) -> str:
+        """The name for a reader, with its meaning where one is known."""
+        name = str(self.name(number))
+        return f"{name} ({self.meaning(int(number))})" if self.meaning else name
+
+    def find(self, name: Any) -> int | None:
+        """The number of `name`, which may also be given as it is typed."""
+        if self.names is None:
+            typed = isinstance(name, str) and name.strip().removeprefix("-").isdecimal() and len(name) < 20
+            return self._in_range(int(name) if typed else as_integer(name))
+        try:
+            return self._by_name[name]
+        except (KeyError, TypeError):
+            return self._by_spelling.get(_spelling(name))
+
+    def number(self, name: Any) -> int:
+        """As `find`, but an unknown name is an error."""
+        number = self.find(name)
+        if number is not None:
+            return number
+        if self.names is None:
+            hint = f" The {self.kind}s are {self.first} to {self.first + self.count - 1}."
+        else:
+            hint = suggest(name, islice(self.names, _MOST_NAMES_SEARCHED))
+        raise BellmarkError(f"There is no {self.kind} {brief(name)}.{hint}")
+
+    def encode(self, number: int) -> Any:
+        """What an environment shows or takes for `number`."""
+        return int(number) + self.first
+
+    def decode(self, value: Any) -> int | None:
+        """The number of what an environment shows or takes. A name that is no integer works too."""
+        integer = as_integer(value)
+        return self.find(value) if integer is None else self._in_range(integer)
+
+    def _in_range(self, value: int | None) -> int | None:
+        return value - self.first if value is not None and 0 <= value - self.first < self.count else None
+
+    @cached_property
+    def _by_name(self) -> dict[Hashable, int]:
+        return {name: number for number, name in enumerate(self.names or ())}
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, int]:
+        return {_spelling(name): number for number, name in enumerate(self.names or ())}

@@ -1,0 +1,144 @@
+"""A real environment, seen through the same numbers as a model."""
+
+import copy
+import inspect
+import math
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from bellmark.core.arrays import Bools
+from bellmark.core.labels import Labels
+from bellmark.errors import BellmarkError, brief
+
+
+def layers(env: Any) -> list[Any]:
+    """The wrappers of `env` from the outside in, and then the environment itself."""
+    found = [env]
+    while isinstance(found[-1], gym.Wrapper):
+        found.append(found[-1].env)
+    return found
+
+
+def _limiters(env: Any) -> list[Any]:
+    return [layer for layer in layers(env) if isinstance(layer, gym.wrappers.TimeLimit)]
+
+
+def own_time_limit(env: Any) -> int | None:
+    """The least limit among the wrappers. `spec` knows only the outermost, or none at all."""
+    return min((int(layer._max_episode_steps) for layer in _limiters(env)), default=None)
+
+
+class Session:
+    """One use of an environment. After `reset` or `step`, `available` describes the new state."""
+
+    def __init__(self, env: Any, observations: Labels, actions: Labels) -> None:
+        self.env, self._observations, self._actions = env, observations, actions
+        self.available: Bools | None = None
+
+    def reset(self, seed: int | None) -> int:
+        try:
+            if seed is not None:
+                self.env.action_space.seed(seed)
+            observation, info = self.env.reset(seed=seed)
+        except Exception as error:
+            raise _failure("reset()", "(observation, info)", error) from error
+        return self._see(observation, info, ended=False)
+
+    def step(self, action: int) -> tuple[int, float, bool, bool]:
+        taken = self._actions.encode(action)
+        try:
+            observation, reward, terminated, truncated, info = self.env.step(taken)
+            reward = float(reward)
+        except Exception as error:
+            raise _failure(f"step({taken})", "(observation, reward, terminated, truncated, info)", error) from error
+        if not math.isfinite(reward):
+            raise BellmarkError(f"The environment's step({taken}) paid {reward}. A reward must be finite.")
+        return self._see(observation, info, ended=bool(terminated)), reward, bool(terminated), bool(truncated)
+
+    def _see(self, observation: Any, info: Any, *, ended: bool) -> int:
+        number = self._observations.decode(observation)
+        if number is None:
+            raise BellmarkError(
+                f"The environment showed the observation {brief(observation)}, which is outside its "
+                f"observation space {self.env.observation_space}. Correct one or the other."
+            )
+        # Taxi's `action_mask` is only advice, and is deliberately not read.
+        listed = info.get("available_actions") if isinstance(info, dict) and not ended else None
+        self.available = None if listed is None else self._mask(listed, observation)
+        return number
+
+    def _mask(self, listed: Any, observation: Any) -> Bools:
+        numbers = [self._actions.decode(action) for action in listed] if np.iterable(listed) else []
+        if not numbers or None in numbers or len(set(numbers)) < len(numbers):
+            raise BellmarkError(
+                f"At observation {brief(observation)}, info['available_actions'] is {brief(listed)}. "
+                "It must list one or more actions of the action space, each once."
+            )
+        mask = np.zeros(len(self._actions), dtype=bool)
+        mask[np.array(numbers)] = True
+        return mask
+
+
+def _failure(call: str, returns: str, error: Exception) -> BellmarkError:
+    if isinstance(error, BellmarkError):
+        return BellmarkError(str(error))
+    return BellmarkError(f"The environment's {call} failed with {error!r}. It should return {returns}.")
+
+
+class Environment:
+    """The instance that was loaded. Every session gets a copy, so all meet the same untouched world.
+
+    An instance that cannot be copied is used itself, by one session at a time.
+    """
+
+    def __init__(self, env: Any, observations: Labels, actions: Labels) -> None:
+        self.observations, self.actions = observations, actions
+        self.time_limit = own_time_limit(env)
+        self._lock = threading.Lock()
+        snapshot = _copy(env)
+        self._copyable = snapshot is not None
+        self._env = env if snapshot is None else snapshot
+
+    @contextmanager
+    def open(self, time_limit: int | None, *, unwrapped: bool = False) -> Iterator[Session]:
+        """A session that the environment's own limit does not cut short of `time_limit`."""
+        with ExitStack() as stack:
+            if self._copyable:
+                env = copy.deepcopy(self._env)
+                stack.callback(env.close)
+            else:
+                env = self._env
+                stack.enter_context(self._lock)
+            if time_limit != self.time_limit:
+                for layer in _limiters(env):
+                    stack.callback(setattr, layer, "_max_episode_steps", layer._max_episode_steps)
+                    layer._max_episode_steps = time_limit or sys.maxsize
+            inner = layers(env)[-1]
+            if vars(inner).get("render_mode") == "human":  # it would draw each step, a few times a second
+                stack.callback(setattr, inner, "render_mode", "human")
+                inner.render_mode = None
+            yield Session(inner if unwrapped else env, self.observations, self.actions)
+
+
+def _copy(env: Any) -> Any:
+    """A deep copy that behaves as `env` does, or None if there can be none."""
+    parts = layers(env)
+    for layer in parts:
+        for function in filter(inspect.isfunction, vars(layer).values()):
+            # Copies share functions, so one that looks at the environment would watch the original.
+            seen = inspect.getclosurevars(function)
+            named = [*seen.nonlocals.values(), *seen.globals.values(), *(function.__defaults__ or ())]
+            if any(layers(getattr(value, "__self__", value))[-1] is parts[-1] for value in named):
+                return None
+    if isinstance(parts[-1], gym.utils.EzPickle):  # its copy is built anew, and may be another world
+        return None
+    try:
+        return copy.deepcopy(env)
+    except Exception:  # it holds a window, a socket, a lock, ...
+        return None

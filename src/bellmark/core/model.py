@@ -1,0 +1,78 @@
+"""A finite Markov decision process."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from bellmark.core.arrays import Bools, Floats, frozen
+from bellmark.core.labels import Labels
+from bellmark.core.outcomes import Listing, Outcomes, start_distribution, tidy
+from bellmark.core.table import read_table, table_labels
+from bellmark.errors import ModelError
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Model:
+    """States, the actions available in each, a start distribution, and each action's outcomes.
+
+    A model is immutable and always valid. Make one with a `from_` method, or take `load(...).model`.
+    """
+
+    _states: Labels
+    _actions: Labels
+    _outcomes: Outcomes
+    start: Floats
+    """The chance that an episode starts in each state."""
+
+    @classmethod
+    def from_table(cls, P: Any, *, start: Any = 0) -> Self:
+        """Read Gymnasium's `P[state][action] = [(probability, next_state, reward, terminated), ...]`.
+
+        An action that `P[state]` lacks is unavailable there, and entering a state with no action ends
+        the episode. `start` is a state, a dict of probabilities by state, or an array of them.
+        """
+        states, actions = table_labels(P)
+        return cls._from_listing(read_table(P, states, actions), states, actions, start)
+
+    @classmethod
+    def from_arrays(cls, P: Any, R: Any, *, layout: str | None = None, start: Any = 0, terminal: Any = None) -> Self:
+        """Read transition probabilities `P`, dense or sparse, and expected rewards `R[state, action]`.
+
+        `layout` is required: "SAS" for `P[state, action, next_state]` or "ASS" for `P[action, state,
+        next_state]`. A sparse `P` has the first two axes merged into its rows. A row of zeros, or a
+        reward of -inf, makes an action unavailable. Entering a state in `terminal` ends the episode;
+        by default those are the absorbing states that pay 0.
+        """
+        from bellmark.core.matrices import read_arrays  # SciPy is slow to import
+
+        return cls._from_listing(*read_arrays(P, R, layout, terminal), start)
+
+    @classmethod
+    def _from_listing(cls, listing: Listing, states: Labels, actions: Labels, start: Any) -> Self:
+        outcomes = tidy(listing, states, actions)
+        model = cls(_states=states, _actions=actions, _outcomes=outcomes, start=start_distribution(start, states))
+        for state in np.flatnonzero((model.start > 0) & ~model.available.any(axis=1))[:1]:
+            raise ModelError(
+                f"Episodes can start in state {states.name(state)}, which has no action. "
+                "Give it one, or choose another start."
+            )
+        return model
+
+    @property
+    def n_states(self) -> int:
+        return len(self._states)
+
+    @property
+    def n_actions(self) -> int:
+        return len(self._actions)
+
+    @cached_property
+    def available(self) -> Bools:
+        """Whether each action (column) can be taken in each state (row)."""
+        return frozen((np.diff(self._outcomes.offsets) > 0).reshape(self.n_states, self.n_actions))
+
+    def __repr__(self) -> str:
+        outcomes = len(self._outcomes.probability)
+        return f"<Model: {self.n_states:,} states, {self.n_actions:,} actions, {outcomes:,} outcomes>"

@@ -1,0 +1,77 @@
+"""Gymnasium's transition table: `P[state][action] = [(probability, next_state, reward, terminated)]`."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from bellmark.core.labels import Labels
+from bellmark.core.outcomes import Listing
+from bellmark.errors import BellmarkError, ModelError, brief
+
+_FORM = "P[state][action] is a list of (probability, next_state, reward, terminated)"
+
+
+class NotATableError(ModelError):
+    """The object does not have a table's form, whatever its numbers."""
+
+
+def table_labels(table: Any) -> tuple[Labels, Labels]:
+    """The states and actions that `table` mentions."""
+    states: dict[Hashable, None] = dict.fromkeys(state for state, _ in _items(table, "P"))
+    actions: dict[Hashable, None] = {}
+    for _, action, outcomes in _rows(table):
+        actions[action] = None
+        # An episode's last state needs no row of its own.
+        states.update((next_state, None) for _, next_state, _, terminated in outcomes if terminated)
+    return _labels("state", states), _labels("action", actions)
+
+
+def read_table(table: Any, states: Labels, actions: Labels) -> Listing:
+    """Copy the outcomes of `table` into arrays."""
+    has_row = {states.find(state) for state, _ in _items(table, "P")}
+    found: list[tuple[int, float, int, float, bool]] = []
+    for state, action, outcomes in _rows(table):
+        try:
+            pair = states.number(state) * len(actions) + actions.number(action)
+            for probability, next_state, reward, terminated in outcomes:
+                number = states.number(next_state)
+                if not terminated and probability > 0 and number not in has_row:
+                    raise BellmarkError(f"It goes on to state {brief(next_state)}, which P does not list.")
+                found.append((pair, probability, number, reward, terminated))
+        except BellmarkError as error:
+            raise NotATableError(f"P[{brief(state)}][{brief(action)}]: {error}") from None
+    columns = np.array(found, dtype=float).reshape(-1, 5).T
+    return Listing(columns[0].astype(np.int64), columns[1], columns[2].astype(np.int32), columns[3], columns[4] > 0)
+
+
+def _items(container: Any, name: str) -> Iterable[tuple[Any, Any]]:
+    if isinstance(container, Mapping):
+        return container.items()
+    if isinstance(container, Sequence | np.ndarray) and not isinstance(container, str):
+        return enumerate(container)
+    raise NotATableError(f"{name} is {brief(container)}, not a dict or a list. {_FORM}.")
+
+
+def _rows(table: Any) -> Iterator[tuple[Any, Any, list[tuple[float, Hashable, float, bool]]]]:
+    for state, row in _items(table, "P"):
+        for action, outcomes in _items(row, f"P[{brief(state)}]"):
+            try:
+                yield state, action, [_outcome(*outcome) for outcome in outcomes]
+            except (TypeError, ValueError, OverflowError):
+                raise NotATableError(f"P[{brief(state)}][{brief(action)}] is {brief(outcomes)}, but {_FORM}.") from None
+
+
+def _outcome(probability: Any, next_state: Any, reward: Any, terminated: Any) -> tuple[float, Hashable, float, bool]:
+    if terminated not in (0, 1):  # the columns are in another order, or it is text such as "False"
+        raise ValueError
+    hash(next_state)
+    return float(probability), next_state, float(reward), bool(terminated)
+
+
+def _labels(kind: str, keys: Mapping[Hashable, None]) -> Labels:
+    """Keys that are small whole numbers keep their numbers, so that a Q-table indexed by them fits."""
+    numbers = [int(key) for key in keys if isinstance(key, int | np.integer) and key >= 0]
+    if len(numbers) == len(keys) and max(numbers, default=0) < 1000 + 10 * len(keys):
+        return Labels(kind, max(numbers, default=-1) + 1)
+    return Labels(kind, len(keys), names=tuple(key.item() if isinstance(key, np.generic) else key for key in keys))

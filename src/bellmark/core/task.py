@@ -1,0 +1,144 @@
+"""A problem together with its objective."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from bellmark.core.arrays import Bools, frozen
+from bellmark.core.labels import Labels
+from bellmark.core.live import Environment
+from bellmark.core.model import Model
+from bellmark.core.success import TRUNCATED, Success, success_rule
+from bellmark.errors import BellmarkError, brief, check_count, check_number
+
+MAX_TIME_LIMIT = 10**9
+TRAINING_LIMIT = 1_000
+"""Where a task has no time limit, training and sampling cut episodes at this many steps."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Objective:
+    """How a policy is scored. `success` describes the rule, and is None where there is none."""
+
+    discount: float
+    time_limit: int | None
+    success: str | None
+
+    def __str__(self) -> str:
+        reward = "total reward" if self.discount == 1 else f"reward discounted by {self.discount!r}"
+        limit = "with no time limit" if self.time_limit is None else f"within {self.time_limit:,} steps"
+        return f"Objective: expected {reward} {limit}. Success: {self.success or 'not stated'}."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """Where a task came from. `live_reason` says why it has no model, if it has none."""
+
+    name: str = "model"
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    environment: Environment | None = None
+    live_reason: str | None = None
+
+
+class Task:
+    """A model, or a live environment from `load`, with a discount, a time limit and a rule for success.
+
+    `success` is "positive" (terminating on a positive reward), "terminated", "truncated", a list of
+    end states, or a function of the last step's `(observation, reward, terminated, truncated)`.
+    """
+
+    def __init__(
+        self, model: Model, *, discount: float = 1.0, time_limit: int | None = None, success: Any = None
+    ) -> None:
+        if not isinstance(model, Model):
+            raise BellmarkError(f"Task takes a Model, not {brief(model)}. For anything else, use bellmark.load.")
+        self._set_up(model, Origin(), discount, time_limit, success)
+
+    @classmethod
+    def _from_origin(cls, model: Model | None, origin: Origin, discount: Any, time_limit: Any, success: Any) -> Self:
+        task = cls.__new__(cls)
+        task._set_up(model, origin, discount, time_limit, success)
+        return task
+
+    def _set_up(self, model: Model | None, origin: Origin, discount: Any, time_limit: Any, success: Any) -> None:
+        self._model, self._origin = model, origin
+        if model is not None:
+            self._states: Labels = model._states
+            self._actions: Labels = model._actions
+        else:
+            assert origin.environment is not None
+            self._states, self._actions = origin.environment.observations, origin.environment.actions
+        self._discount = check_number("discount", discount, 0, 1)
+        self._time_limit = None if time_limit is None else check_count("time_limit", time_limit, 1, MAX_TIME_LIMIT)
+        self._success: Success | None = success_rule(success, self._states)
+        if self._success is TRUNCATED and time_limit is None and model is not None:
+            raise BellmarkError("success='truncated' means lasting to the time limit, so set time_limit too.")
+
+    @property
+    def model(self) -> Model | None:
+        """The model, or None if the task is live."""
+        return self._model
+
+    @property
+    def name(self) -> str:
+        return self._origin.name
+
+    @property
+    def discount(self) -> float:
+        return self._discount
+
+    @property
+    def time_limit(self) -> int | None:
+        return self._time_limit
+
+    @property
+    def live_reason(self) -> str | None:
+        """Why there is no model, or None if there is one."""
+        return self._origin.live_reason
+
+    @property
+    def objective(self) -> Objective:
+        rule = None if self._success is None else str(self._success)
+        return Objective(discount=self.discount, time_limit=self.time_limit, success=rule)
+
+    def _with(self, *, discount: float, time_limit: int | None) -> Self:
+        """The same problem under another objective."""
+        task = copy.copy(self)
+        task._discount, task._time_limit = discount, time_limit
+        vars(task).pop("_succeeds", None)
+        return task
+
+    def _require_model(self, job: str) -> Model:
+        if self._model is None:
+            raise BellmarkError(
+                f"{job} needs a model, and {self.name} is live: {self.live_reason}. "
+                "Use run or evaluate, which sample episodes instead."
+            )
+        return self._model
+
+    @cached_property
+    def _succeeds(self) -> Bools:
+        """For each outcome of the model, whether an episode whose last step it is has succeeded."""
+        outcomes = self._require_model("Exact success")._outcomes
+        verdict = np.zeros(len(outcomes.reward), dtype=bool)
+        if self._success is not None:
+            last = outcomes.terminated if self.time_limit is None else slice(None)
+            verdict[last] = self._success.judge(
+                outcomes.next_state[last], outcomes.reward[last], outcomes.terminated[last]
+            )
+        return frozen(verdict)
+
+    def __repr__(self) -> str:
+        return f"<Task {self.name} ({'live' if self.model is None else 'with a model'}). {self.objective}>"
+
+
+def as_task(task: Task | Model) -> Task:
+    if isinstance(task, Model):
+        return Task(task)
+    if not isinstance(task, Task):
+        raise BellmarkError(f"Expected a Task, not {brief(task)}. Make one with bellmark.load(...).")
+    return task

@@ -1,0 +1,81 @@
+"""The error and warning types, and the checks of plain arguments that raise them."""
+
+import difflib
+import inspect
+import math
+import numbers
+import reprlib
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from types import FrameType
+
+_PACKAGE = str(Path(__file__).parent)
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = _SHORT.maxother = 80
+
+
+class BellmarkError(Exception):
+    """Bad input. The message says what is wrong, where, and what to do."""
+
+
+class ModelError(BellmarkError):
+    """A model's numbers are not those of a Markov decision process."""
+
+
+class UndefinedValueError(BellmarkError):
+    """The total reward has no limit, so there is no value to report."""
+
+
+class BellmarkWarning(UserWarning):
+    """A doubt about a result that was produced all the same."""
+
+
+def warn(message: str) -> None:
+    """Issue a BellmarkWarning that points at the caller's own line."""
+    frame: FrameType | None = inspect.currentframe()
+    level = 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, BellmarkWarning, stacklevel=level)
+
+
+def brief(value: object) -> str:
+    """`repr`, cut to a length that fits in a message."""
+    if isinstance(value, numbers.Number):
+        return str(value)
+    return _SHORT.repr(value)
+
+
+def suggest(name: object, known: Iterable[object]) -> str:
+    """A sentence to append to "unknown name": the nearest known name, or else the choices."""
+    choices = {str(choice).lower(): str(choice) for choice in known}
+    nearest = difflib.get_close_matches(str(name).lower()[:200], choices, n=1)
+    if nearest:
+        return f" Did you mean {choices[nearest[0]]!r}?"
+    if 0 < len(choices) <= 20:
+        return f" Choose from: {', '.join(choices.values())}."
+    return ""
+
+
+def check_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
+    """`value` as a finite float between `low` and `high`, both allowed."""
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        number = math.inf if isinstance(value, int) and abs(value) > 1e308 else float(value)
+        if math.isfinite(number) and low <= number <= high:
+            return number
+    if math.isfinite(high):
+        wanted = f"a number from {low:g} to {high:g}"
+    else:
+        wanted = f"a number of at least {low:g}" if math.isfinite(low) else "a finite number"
+    raise BellmarkError(f"{name} must be {wanted}, not {brief(value)}.")
+
+
+def check_count(name: str, value: object, low: int, high: int) -> int:
+    """`value` as an int between `low` and `high`. A float such as 1e6 is fine where it is whole."""
+    whole = isinstance(value, numbers.Integral) or (isinstance(value, float) and value.is_integer())
+    if whole and not isinstance(value, bool):
+        count = int(value)  # type: ignore[call-overload]
+        if low <= count <= high:
+            return int(count)
+    raise BellmarkError(f"{name} must be a whole number from {low:,} to {high:,}, not {brief(value)}.")

@@ -1,0 +1,77 @@
+"""The one place that configures Numba."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import overload, register_jitable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Kernels allocate nothing: their callers own every array. That lets us turn Numba's reference
+# counting off, which otherwise costs more than the arithmetic of a learning step.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def inline(function: F) -> F:
+    """Let kernels call `function`, which stays an ordinary Python function too."""
+    register_jitable(forceinline=True, **_OPTIONS)(function)
+    return function
+
+
+def kernel(function: F, name: str = "") -> F:
+    """Compile `function` on its first call, to run without the GIL and be cached on disk.
+
+    Numba keys its cache on the file of `function` alone, and would run stale code after an edit to
+    a callee elsewhere. The cache's file name comes from `__qualname__`, so that gets a digest of
+    every source file that the kernel reaches. `name` separates closures made by one factory.
+    """
+    digest = hashlib.sha256()
+    for path in sorted(set(_source_files(function, set()))):
+        digest.update(_file_digest(path))
+    function.__qualname__ = f"{name or function.__name__}_{digest.hexdigest()[:16]}"
+    try:
+        return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    except RuntimeError:  # no cache folder is writable
+        return cast(F, numba.njit(nogil=True, **_OPTIONS)(function))
+
+
+def _source_files(function: Callable[..., Any], seen: set[object]) -> Iterator[str]:
+    """The files of `function`, of this module, and of the functions and classes that it names."""
+    yield __file__
+    yield function.__code__.co_filename
+    closure = [cell.cell_contents for cell in function.__closure__ or ()]
+    for used in closure + [function.__globals__.get(name) for name in function.__code__.co_names]:
+        used = getattr(used, "py_func", used)
+        if inspect.isfunction(used) and used not in seen:
+            seen.add(used)
+            yield from _source_files(used, seen)
+        elif inspect.isclass(used) and issubclass(used, tuple):
+            yield inspect.getfile(used)
+
+
+@cache
+def _file_digest(path: str) -> bytes:
+    source = Path(path)
+    return hashlib.sha256(source.read_bytes() if source.is_file() else b"").digest()
+
+
+@inline
+def signed(number: Any) -> int:
+    """Undo `unsigned`. Compiled arithmetic that mixes the two kinds would give a float."""
+    return np.int64(number)  # type: ignore[return-value]
+
+
+def unsigned(number: Any) -> int:
+    """`number` modulo 2**64. As an index, it spares compiled code the test for a negative one."""
+    return int(number) & 0xFFFF_FFFF_FFFF_FFFF
+
+
+@overload(unsigned, jit_options={"forceinline": True, **_OPTIONS})
+def _compiled_unsigned(number):  # type: ignore[no-untyped-def]
+    return lambda number: numba.uint64(number)

@@ -1,0 +1,1 @@
+"""The learner contract, the training loop, update rules and schedules."""

@@ -1,0 +1,176 @@
+"""One learner with one seed, trained a chunk at a time."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from bellmark.core.arrays import Bools, Floats, Ints
+from bellmark.core.live import Session
+from bellmark.core.random import Purpose, new_stream, training_reset_seed
+from bellmark.core.sampler import new_sampler
+from bellmark.core.task import TRAINING_LIMIT, Task
+from bellmark.errors import BellmarkError, check_count
+from bellmark.learning.contract import Learner
+from bellmark.learning.loop import Loop, Plan, Position, compiled_loop, make_loop
+from bellmark.learning.schedules import as_pieces
+
+DEFAULT_EPISODES = 20_000
+MAX_EPISODES = 10**9
+MAX_STEPS = 10**13
+
+_CHUNK_SECONDS = 0.05
+_CHUNK_EPISODES = 2**16
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How long each seed trains. `unit` is "episodes" or "steps"."""
+
+    size: int
+    unit: str
+
+    @classmethod
+    def of(cls, episodes: int | None, steps: int | None) -> "Budget":
+        if steps is None:
+            episodes = DEFAULT_EPISODES if episodes is None else episodes
+            return cls(check_count("episodes", episodes, 1, MAX_EPISODES), "episodes")
+        if episodes is not None:
+            raise BellmarkError("Give the budget in episodes or in steps, not both.")
+        return cls(check_count("steps", steps, 1, MAX_STEPS), "steps")
+
+
+class LiveWorld:
+    """A session with the sampler's two functions, which tells the learner what actions it meets."""
+
+    def __init__(self, session: Session, seed: int, meet: Callable[[int, Bools | None], None]) -> None:
+        self._session, self._meet = session, meet
+        self._seed: int | None = training_reset_seed(seed)
+
+    def reset(self) -> int:
+        state = self._session.reset(self._seed)
+        self._seed = None
+        self._meet(state, self._session.available)
+        return state
+
+    def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
+        outcome = self._session.step(action)
+        if not outcome[2]:
+            self._meet(outcome[0], self._session.available)
+        return outcome
+
+
+class Agent:
+    """Where a chunk ends has no effect on what is learned."""
+
+    def __init__(self, task: Task, learner: Learner, budget: Budget, seed: int, session: Session | None) -> None:
+        self._task, self._learner = task, learner
+        self._plan = Plan(
+            as_pieces(learner.alpha),
+            as_pieces(learner.epsilon),
+            budget.size,
+            budget.unit == "steps",
+            task.time_limit or TRAINING_LIMIT,
+            task.discount,
+        )
+        self._stream = new_stream(seed, Purpose.AGENT)
+        self._position = Position()
+        self._returns: list[Floats] = [np.empty(0)]
+        self._lengths: list[Ints] = [np.empty(0, dtype=np.int32)]
+        self._world: Any
+        self._loop: Loop
+        shape = len(task._states), len(task._actions)
+        if task.model is not None:
+            self._available = task.model.available
+            self._world = new_sampler(task.model, new_stream(seed, Purpose.ENVIRONMENT))
+            self._loop, self._chunk = compiled_loop(type(learner)), 2**16
+            self._memory = learner._new_memory(self._available, seed)
+        else:
+            assert session is not None
+            self._available = np.zeros(shape, dtype=bool)  # a row is filled in when it is first met
+            self._met: dict[int, bytes | None] = {}
+            self._world = LiveWorld(session, seed, self._meet)
+            self._loop, self._chunk = make_loop(type(learner), LiveWorld.reset, LiveWorld.step), 1
+            self._memory = learner._new_memory(np.ones(shape, dtype=bool), seed)
+
+    def _meet(self, state: int, available: Bools | None) -> None:
+        listed = None if available is None or available.all() else available.tobytes()
+        if state not in self._met:
+            self._met[state] = listed
+            self._available[state] = True if available is None else available
+            self._learner._restrict(self._memory, state, self._available[state])
+        elif self._met[state] != listed:
+            raise BellmarkError(
+                f"info['available_actions'] differs between visits to observation {self._task._states.text(state)}. "
+                "A table cannot learn that: put whatever decides it into the observation."
+            )
+
+    @property
+    def spent(self) -> int:
+        """How much of the budget is used."""
+        return self._position.steps if self._plan.in_steps else self._position.episodes
+
+    @property
+    def steps(self) -> int:
+        return self._position.steps
+
+    @property
+    def episodes(self) -> int:
+        return self._position.episodes
+
+    def train_until(self, goal: int, between_chunks: Callable[[], None]) -> None:
+        """Train until `goal` of the budget is spent, calling back some twenty times a second."""
+        while self.spent < goal:
+            before, began = self._position, perf_counter()
+            last_step = before.steps + self._chunk
+            self._advance(min(last_step, goal) if self._plan.in_steps else last_step, goal - self.spent)
+            if self._position.steps == last_step:
+                quick = perf_counter() - began < _CHUNK_SECONDS
+                self._chunk = self._chunk * 2 if quick else max(self._chunk // 2, 1)
+            between_chunks()
+
+    def compile(self) -> None:
+        """Run no steps, which makes Numba compile the loop or load it."""
+        self._advance(0, 0)
+
+    def _advance(self, last_step: int, most_episodes: int) -> None:
+        room = min(most_episodes, _CHUNK_EPISODES)
+        returns, lengths = np.empty(room), np.empty(room, dtype=np.int32)
+        before = self._position
+        self._position = Position(
+            *self._loop(self._memory, self._world, self._stream, self._plan, before, last_step, returns, lengths)
+        )
+        finished = self._position.episodes - before.episodes
+        self._returns.append(returns[:finished].copy())
+        self._lengths.append(lengths[:finished].copy())
+
+    def history(self) -> tuple[Floats, Ints]:
+        """The return and the length of each finished episode."""
+        return np.concatenate(self._returns), np.concatenate(self._lengths)
+
+    def q(self) -> Floats:
+        return self._learner._q(self._memory)
+
+    def greedy(self) -> Ints:
+        """The greedy action in each row, or -1 where there is no action or the row was never met."""
+        overflowed = self._available & ~np.isfinite(self.q())
+        if overflowed.any():
+            state = self._task._states.text(int(np.nonzero(overflowed)[0][0]))
+            raise BellmarkError(
+                f"The action values overflowed in state {state}. Lower alpha ({self._learner.alpha}) or "
+                f"gamma ({self._learner.gamma}), or scale the rewards down."
+            )
+        return self._learner._greedy(self._memory, self._available)
+
+
+@contextmanager
+def new_agent(task: Task, learner: Learner, budget: Budget, seed: int) -> Iterator[Agent]:
+    if task.model is not None:
+        yield Agent(task, learner, budget, seed, None)
+    else:
+        assert task._origin.environment is not None
+        with task._origin.environment.open(task.time_limit) as session, np.errstate(over="ignore", invalid="ignore"):
+            yield Agent(task, learner, budget, seed, session)

@@ -1,0 +1,1 @@
+"""One learner to a file."""

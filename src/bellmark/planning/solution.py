@@ -1,0 +1,109 @@
+"""`solve`: the optimum of a task, with a bound that holds and a policy that attains it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bellmark.core.arrays import Floats, frozen
+from bellmark.core.display import Displayed
+from bellmark.core.model import Model
+from bellmark.core.policy import Choices, Policy
+from bellmark.core.task import Objective, Task, as_task
+from bellmark.errors import check_number
+from bellmark.planning import limited
+from bellmark.planning.backup import backed_up
+from bellmark.planning.evaluation import DEFAULT_TOLERANCE, at_start, success_of, task_system, warn_of_error
+from bellmark.planning.graph import Graph, reachable
+from bellmark.planning.unlimited import optimal_policy, solve_system
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Solution(Displayed):
+    """The optimum. Under a time limit, `values` and `q` are those with the whole limit left."""
+
+    value: float
+    values: Floats
+    """By state. NaN marks a state, out of reach from the start, whose total reward has no limit."""
+    q: Floats
+    """By state and action. An unavailable action holds -inf."""
+    policy: Policy
+    error_bound: float
+    """The truth, for the optimum and for `policy`, is this close to `value` and to each finite entry of `values`."""
+    notes: tuple[str, ...]
+    _task: Task
+
+    @cached_property
+    def success(self) -> float | None:
+        """The chance that `policy` succeeds, or None if the task states no success."""
+        return success_of(self._task, self.policy._choices)
+
+    @property
+    def method(self) -> str:
+        return "exact"
+
+    @property
+    def objective(self) -> Objective:
+        return self._task.objective
+
+    def __repr__(self) -> str:
+        return f"<Solution of {self._task.name}: value {self.value:.10g}, error_bound {self.error_bound:.2g}>"
+
+
+def check_tolerance(tolerance: float) -> float:
+    return check_number("tolerance", tolerance, 1e-30)
+
+
+def solve(task: Task | Model, *, tolerance: float = DEFAULT_TOLERANCE) -> Solution:
+    """The highest value of any policy on `task`, to within the absolute `tolerance`.
+
+    If that cannot be proved, it warns, and `error_bound` is the bound that could. Among actions
+    tied for best it takes, with no discount, those that finish in the fewest expected steps, and
+    then the lowest number.
+    """
+    solution = find_optimum(as_task(task), check_tolerance(tolerance))
+    if solution.error_bound > tolerance:
+        warn_of_error("The optimum", solution.error_bound, tolerance)
+    return solution
+
+
+def find_optimum(task: Task, tolerance: float) -> Solution:
+    model = task_system(task, "Solving")
+    system, notes = model.system, []
+    if task.time_limit is not None:
+        values, q, error, choices = limited.plan(model, task.time_limit, tolerance)
+        result = at_start(task, system, values, error, None, "")
+    else:
+        solved = solve_system(system, tolerance / 2)
+        result = at_start(
+            task, system, solved.values, 0.0, solved.loops, "Every policy"
+        )  # refuses before any more work
+        choice, error = optimal_policy(system, solved, tolerance * 0.9)
+        result = result._replace(error=result.error + error)
+        choices = Choices.deterministic(model.actions(choice))
+        if solved.loops is None:
+            q = np.repeat(solved.values[:-1], np.diff(system.first)) + solved.found.gain
+        else:
+            q, chain = backed_up(system, solved.values), system.chain(choice)
+            if result.value == np.inf:
+                loop, _ = (graph := Graph(chain)).end_components(graph.every_row())
+                loops = solved.loops._replace(gaining=solved.loops.gaining & (loop >= 0))
+                notes.append(at_start(task, chain, solved.values, 0.0, loops, "The optimal policy").cause)
+            elif result.cause:
+                notes.append(result.cause)
+            else:
+                reached = reachable(chain, task._require_model("Solving").start > 0)
+                for state in np.flatnonzero(reached & ~Graph(chain).can_reach(chain.idle()))[:1]:
+                    notes.append(
+                        f"The optimal policy never finishes from state {task._states.text(state)}: "
+                        "staying in a loop that pays nothing is worth as much as any ending, or more."
+                    )
+    return Solution(
+        value=result.value,
+        values=frozen(result.values[:-1]),
+        q=frozen(model.table(q)),
+        policy=Policy(choices, task._states, task._actions),
+        error_bound=result.error,
+        notes=tuple(filter(None, notes)),
+        _task=task,
+    )

@@ -1,0 +1,53 @@
+"""Progress on standard error: a bar on a terminal, and an occasional line in a log."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from time import monotonic
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from bellmark.reporting.text import printable
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+@contextmanager
+def progress_display(title: str) -> Iterator[Callable[[float], None]]:
+    """Gives a function to call with the share that is done."""
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield _Lines(printable(title))
+        return
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        TextColumn("left"),
+    )
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False, speed_estimate_period=120) as bar:
+        brief_title = title.partition(",")[0]
+        if brief_title != title:
+            console.print(printable(title) + ".", markup=False, highlight=False)
+        row = bar.add_task(brief_title, total=1)
+        yield lambda done: bar.update(row, completed=done)
+
+
+class _Lines:
+    def __init__(self, title: str) -> None:
+        self._title = title
+        self._began: float | None = None
+        self._due = 0.0
+
+    def __call__(self, done: float) -> None:
+        now = monotonic()
+        if self._began is None:
+            self._began, self._due = now, now + 1
+            print(f"{self._title}.", file=sys.stderr, flush=True)
+        elif now >= self._due and done > 0:
+            left = timedelta(seconds=round((now - self._began) * (1 - done) / done))
+            print(f"{done:.0%} done, {left} left", file=sys.stderr, flush=True)
+            self._due = now + _SECONDS_BETWEEN_LINES

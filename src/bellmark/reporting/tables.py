@@ -1,0 +1,192 @@
+"""What each kind of result shows, as plain text in a grid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import singledispatch
+
+import numpy as np
+
+from bellmark.learning.contract import learner_name
+from bellmark.learning.training import Trained
+from bellmark.planning.solution import Solution
+from bellmark.reporting.text import UNKNOWN, column_format, counted, number, percent, task_title
+from bellmark.stats import Interval
+from bellmark.studies.grading import Grade, Mistake
+from bellmark.studies.results import LearnerResult, Reference, Results
+from bellmark.studies.sampling import Sampled
+
+MOST_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Table:
+    """`groups` are runs of rows with a rule between them. The first `text_columns` align left."""
+
+    title: str
+    header: Sequence[str] = ()
+    groups: Sequence[Sequence[Sequence[str]]] = ()
+    notes: Sequence[str] = field(default_factory=list)
+    text_columns: int = 1
+
+
+@singledispatch
+def tables_of(result: object) -> list[Table]:
+    raise TypeError(type(result))
+
+
+def _span(interval: Interval | None, *, rate: bool = False) -> str:
+    if interval is None:
+        return UNKNOWN
+    return " to ".join(percent(end) if rate else number(end, 4) for end in interval)
+
+
+@tables_of.register
+def _(results: Results) -> list[Table]:
+    exact = results.optimum is not None
+    typical = [results.optimum.value] if results.optimum else [learner.value.median for learner in results.learners]
+    shape = column_format(max(map(abs, typical), default=0) or abs(results.random.value))
+
+    def reference(label: str, figures: Reference) -> list[str]:
+        value = format(figures.value, shape)
+        rest = (
+            [format(figures.regret, shape), ""]
+            if exact
+            else [_span(figures.ci95), _span(figures.success_ci95, rate=True)]
+        )
+        return [label, value, "", "", percent(figures.success), "", *rest]
+
+    def learned(learner: LearnerResult) -> list[str]:
+        value, success = learner.value, learner.success
+        label = learner.label + (f" ({counted(len(learner.seeds), 'seeds')})" if results.partial else "")
+        figures = [
+            format(value.mean, shape),
+            UNKNOWN if value.sd is None else format(value.sd, shape),
+            format(value.median, shape),
+        ]
+        rates = [percent(success.mean), percent(success.sd)] if success else [UNKNOWN, UNKNOWN]
+        if learner.regret:
+            return [label, *figures, *rates, format(learner.regret.mean, shape), percent(learner.at_planned, 0)]
+        return [label, *figures, *rates, _span(value.ci95), _span(success.ci95 if success else None, rate=True)]
+
+    planned = {learner.settings["gamma"]: learner.planned for learner in results.learners if learner.planned}
+    references = [reference("optimum", results.optimum)] if results.optimum else []
+    references += [reference(f"planned, gamma {gamma:g}", figures) for gamma, figures in planned.items()]
+    header = [
+        "policy",
+        "value",
+        "sd",
+        "median",
+        "success",
+        "sd",
+        *(["regret", "at planned"] if exact else ["value, 95%", "success, 95%"]),
+    ]
+    title = (
+        f"{task_title(results.task, results.settings)}: {counted(len(results.seeds), 'seeds')} of "
+        f"{counted(results.budget, results.unit)}, {results.method} figures"
+    )
+    notes = [
+        str(results.objective),
+        "A learner's figures are those of its greedy policy: mean, sd and median across seeds.",
+        *results.notes,
+    ]
+    if results.partial:
+        notes.append("These results are partial: the run was interrupted, and only finished seeds are shown.")
+    groups = [[learned(learner) for learner in results.learners], [*references, reference("random", results.random)]]
+    return [Table(title, header, [group for group in groups if group], notes)]
+
+
+def _bound(error: float) -> str:
+    """Two digits, never rounded down."""
+    return number(error * 1.05, 2)
+
+
+@tables_of.register
+def _(solution: Solution) -> list[Table]:
+    task = solution._task
+    title = f"{task_title(task.name, task._origin.settings)}: the exact optimum"
+    row = [number(solution.value, 9), percent(solution.success, 2), _bound(solution.error_bound)]
+    notes = [str(solution.objective), *solution.notes]
+    if not solution.policy._choices.is_stationary:
+        notes.append("The optimal policy depends on the time left.")
+    return [Table(title, ["value", "success", "error bound"], [[row]], notes, text_columns=0)]
+
+
+@tables_of.register
+def _(grade: Grade) -> list[Table]:
+    task = grade._task
+    row = [
+        number(grade.value, 9),
+        percent(grade.success, 2),
+        number(grade.optimum, 9),
+        number(grade.regret),
+        _bound(grade.error_bound),
+    ]
+    title = f"{task_title(task.name, task._origin.settings)}: the policy's exact grade"
+    tables = [
+        Table(
+            title,
+            ["value", "success", "optimum", "regret", "error bound"],
+            [[row]],
+            [str(grade.objective), *grade.notes],
+            0,
+        )
+    ]
+
+    def named(mistake: Mistake) -> list[str]:
+        meaning = task._actions.meaning
+        words = [
+            meaning(task._actions.number(name)) if meaning else str(name)
+            for name in (mistake.action, *mistake.best_actions)
+        ]
+        return [task._states.text(task._states.number(mistake.state)), words[0], ", ".join(words[1:])]
+
+    def rest(mistakes: Sequence[Mistake], shown: int) -> list[str]:
+        return [f"And {len(mistakes) - shown:,} more; JSON and Python list them all."] if len(mistakes) > shown else []
+
+    if made := grade.mistakes:
+        rows = [
+            [
+                *named(each),
+                number(each.visits, 3),
+                number(each.regret, 4),
+                percent(each.regret / (grade.regret or np.inf)),
+            ]
+            for each in made[:MOST_ROWS]
+        ]
+        header = ["state", "takes", "best", "visits", "regret", "share"]
+        tables.append(
+            Table(f"{counted(len(made), 'mistakes')}, costliest first", header, [rows], rest(made, MOST_ROWS), 3)
+        )
+    if idle := grade.unreached_mistakes:
+        title = f"{counted(len(idle), 'mistakes')} in states that the policy never reaches, at no cost"
+        shown = MOST_ROWS // 2
+        tables.append(
+            Table(title, ["state", "takes", "best"], [[named(each) for each in idle[:shown]]], rest(idle, shown), 3)
+        )
+    return tables
+
+
+@tables_of.register
+def _(sampled: Sampled) -> list[Table]:
+    rows = [["value", number(sampled.value, 6), _span(sampled.ci95)]]
+    if sampled.success is not None:
+        rows.append(["success", percent(sampled.success, 2), _span(sampled.success_ci95, rate=True)])
+    capped = [f"{counted(sampled.capped, 'episodes')} did not end, and had to be capped."] if sampled.capped else []
+    title = f"Sampled over {counted(sampled.episodes, 'episodes')}, from seed {sampled.seed}"
+    return [Table(title, ["figure", "mean", "95% interval"], [rows], [str(sampled.objective), *capped])]
+
+
+@tables_of.register
+def _(trained: Trained) -> list[Table]:
+    rows = [
+        [
+            str(seed),
+            f"{len(returns):,}",
+            f"{steps:,}",
+            number(float(returns[-100:].mean()) if len(returns) else None, 5),
+        ]
+        for seed, returns, steps in zip(trained.seeds[:MOST_ROWS], trained.returns, trained.steps, strict=False)
+    ]
+    title = f"{learner_name(type(trained.learner))}, trained on {counted(len(trained.seeds), 'seeds')}"
+    notes = ["Training returns include exploration. Grade the policies to see what was learned."]
+    return [Table(title, ["seed", "episodes", "steps", "mean of the last 100 returns"], [rows], notes)]

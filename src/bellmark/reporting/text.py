@@ -1,0 +1,46 @@
+"""Numbers and users' text, as a reader should see them."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from bellmark.errors import brief
+
+UNKNOWN = "-"
+
+
+def printable(text: object) -> str:
+    """Control characters are spelled out, so that a name cannot steer a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
+
+
+def number(value: float | None, digits: int = 7) -> str:
+    return UNKNOWN if value is None or math.isnan(value) else f"{value + 0.0:.{digits}g}"
+
+
+def column_format(scale: float) -> str:
+    """One format for a whole column, giving four or five digits to a value of about `scale`."""
+    if not 1e-4 <= scale < 1e9:
+        return ".4f" if scale == 0 else ".3e"
+    return f"z.{max(2, 3 - math.floor(math.log10(scale)))}f"
+
+
+def percent(rate: float | None, decimals: int = 1) -> str:
+    """Only a rate that is 0 or 1, but for rounding, is shown as 0% or 100%."""
+    if rate is None:
+        return UNKNOWN
+    least = 10.0 ** -(decimals + 2)
+    if 1e-12 < rate < least / 2:
+        return f"<{least:.{decimals}%}"
+    if 1e-9 < 1 - rate < least / 2:
+        return f">{1 - least:.{decimals}%}"
+    return f"{rate:z.{decimals}%}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun.removesuffix('s') if count == 1 else noun}"
+
+
+def task_title(name: str, settings: Mapping[str, Any]) -> str:
+    listed = ", ".join(f"{key}={brief(value)}" for key, value in settings.items())
+    return f"{name} ({listed})" if listed else name

@@ -1,0 +1,1 @@
+"""Ways in: everything that `load` accepts."""

@@ -1,0 +1,93 @@
+"""Reading users' files within limits, and writing files that are whole or absent."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bellmark.errors import BellmarkError, brief
+
+MAX_FILE_BYTES = 500_000_000
+
+
+def as_path(path: object, what: str) -> Path:
+    if not isinstance(path, str | os.PathLike) or not str(path) or "\0" in str(path):
+        raise BellmarkError(f"{what} must be a path, not {brief(path)}.")
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's method raises for an unknown user)
+
+
+@contextmanager
+def plain_os_errors(doing: str, advice: str = "") -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BellmarkError(f"Could not {doing}: {error.strerror or error}. {advice}".strip()) from error
+
+
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    with plain_os_errors(f"read {path}", "Check the path."), path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        data = file.read((size or limit) + 1) if size <= limit else b""  # a pipe has no size
+    if max(size, len(data)) > limit:
+        raise BellmarkError(f"{path} is larger than the limit of {limit:,} bytes.")
+    return data
+
+
+def read_text(path: Path, encoding: str = "utf-8", limit: int = MAX_FILE_BYTES) -> str:
+    """The text without a byte-order mark, and with every line end as a newline."""
+    data = read_bytes(path, limit)
+    advice = "Save it as UTF-8, or give its encoding in the setting encoding, as in encoding=cp1252."
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = len((data[: error.start] + b".").splitlines())
+        raise BellmarkError(f"{path} line {line}: this is not {encoding} text. {advice}") from None
+    except (LookupError, TypeError, ValueError):
+        raise BellmarkError(f"There is no encoding {brief(encoding)}. Try utf-8, utf-16 or cp1252.") from None
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise BellmarkError(f"{path} line {line}: this is binary data, not {encoding} text. {advice}")
+    return text
+
+
+def check_new_file(path: Path) -> None:
+    """Fail now, before any long work, if `write_new` would."""
+    with plain_os_errors(f"write {path}", "Choose another place."):
+        if path.exists():
+            raise BellmarkError(f"{path} exists already, and is never overwritten. Remove it, or choose another name.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with _scratch_beside(path) as scratch:
+            scratch.touch()
+
+
+def write_new(path: Path, data: bytes) -> None:
+    """Create `path`, whole or not at all. Raises FileExistsError rather than replace anything."""
+    with _scratch_beside(path) as scratch:
+        with scratch.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        try:
+            os.link(scratch, path)
+        except FileExistsError:
+            raise
+        except OSError:  # this file system has no hard links: claim the name, then fill it
+            path.touch(exist_ok=False)
+            scratch.replace(path)
+
+
+def save_new(path: Path, data: bytes) -> None:
+    check_new_file(path)
+    with plain_os_errors(f"write {path}", "Choose another place."):
+        write_new(path, data)
+
+
+@contextmanager
+def _scratch_beside(path: Path) -> Iterator[Path]:
+    scratch = path.with_name(f".{secrets.token_hex(8)}.part")
+    try:
+        yield scratch
+    finally:
+        scratch.unlink(missing_ok=True)

@@ -1,0 +1,60 @@
+"""Means and 95% intervals, across episodes and across seeds."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Interval = tuple[float, float]
+
+_Z = NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """One figure across training seeds. A single seed has no `sd`, and so no interval from it."""
+
+    mean: float
+    sd: float | None
+    median: float
+    ci95: Interval | None
+    per_seed: tuple[float, ...]
+
+
+def mean_and_sd(samples: ArrayLike) -> tuple[float, float | None]:
+    """The mean and the sample standard deviation. Equal samples give their value and exactly 0."""
+    values = np.asarray(samples, dtype=float)
+    shifted = values - values[0]
+    return float(values[0] + shifted.mean()), float(shifted.std(ddof=1)) if len(values) > 1 else None
+
+
+def mean_interval(samples: ArrayLike) -> Interval | None:
+    """Student's interval for the mean, or None for a single sample."""
+    from scipy.special import stdtrit  # slow to import, and many jobs never need it
+
+    mean, sd = mean_and_sd(samples)
+    if sd is None:
+        return None
+    count = np.size(samples)
+    half = float(stdtrit(count - 1, 0.975)) * sd / math.sqrt(count)
+    return mean - half, mean + half
+
+
+def wilson_interval(rate: float, trials: int) -> Interval:
+    """Wilson's score interval for a rate, which stays honest at 0% and 100%."""
+    pull = _Z**2 / trials
+    centre = (rate + pull / 2) / (1 + pull)
+    half = _Z * math.sqrt(rate * (1 - rate) / trials + pull / (4 * trials)) / (1 + pull)
+    return (0.0 if rate == 0 else centre - half), (1.0 if rate == 1 else centre + half)
+
+
+def summarise(per_seed: ArrayLike, *, is_rate: bool = False) -> Summary:
+    """Summarise one figure for each seed. A rate's interval is kept between 0 and 1."""
+    values = np.asarray(per_seed, dtype=float)
+    mean, sd = mean_and_sd(values)
+    interval = mean_interval(values)
+    if interval and is_rate:
+        interval = max(interval[0], 0.0), min(interval[1], 1.0)
+    return Summary(mean=mean, sd=sd, median=float(np.median(values)), ci95=interval, per_seed=tuple(values.tolist()))

@@ -1,0 +1,1 @@
+"""Whole jobs built from planning and learning, and the store for their results."""

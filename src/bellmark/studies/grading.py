@@ -1,0 +1,196 @@
+"""`grade`: a policy's exact value, and an audit of where it loses its return."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from bellmark.core.accept import as_choices, completed
+from bellmark.core.arrays import Floats, frozen
+from bellmark.core.display import Displayed
+from bellmark.core.model import Model
+from bellmark.core.policy import Choices
+from bellmark.core.task import Objective, Task, as_task
+from bellmark.errors import UndefinedValueError, warn
+from bellmark.planning import audit
+from bellmark.planning.evaluation import DEFAULT_TOLERANCE, evaluate_exactly, success_of, task_system, warn_of_error
+from bellmark.planning.graph import reachable
+from bellmark.planning.solution import check_tolerance, find_optimum
+from bellmark.planning.unlimited import solve_system
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mistake:
+    """An action that is not among the best. States and actions are given by name."""
+
+    state: Hashable
+    action: Hashable
+    best_actions: tuple[Hashable, ...]
+    visits: float
+    """The expected discounted number of times that it is made; inf for staying in a loop for ever."""
+    regret: float
+    """Its share of the policy's regret."""
+    description: str | None
+    """The state in words, where its name is a bare number with a known meaning."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Grade(Displayed):
+    """A policy's exact figures. Under a time limit, `values` are those with the whole limit left."""
+
+    value: float
+    values: Floats
+    success: float | None
+    optimum: float | None
+    """None if the task's optimum is undefined; `notes` then says why."""
+    regret: float | None
+    error_bound: float
+    """It covers `value`, each finite entry of `values`, `optimum` and `regret`."""
+    notes: tuple[str, ...]
+    _task: Task
+    _choices: Choices
+    _tolerance: float
+
+    @property
+    def method(self) -> str:
+        return "exact"
+
+    @property
+    def objective(self) -> Objective:
+        return self._task.objective
+
+    @property
+    def mistakes(self) -> list[Mistake]:
+        """The mistakes that the policy can make, costliest first. Their shares add up to `regret`."""
+        return self._audit[0]
+
+    @property
+    def unreached_mistakes(self) -> list[Mistake]:
+        """The mistakes in states that the policy never reaches. They cost nothing."""
+        return self._audit[1]
+
+    @cached_property
+    def _audit(self) -> tuple[list[Mistake], list[Mistake]]:
+        if self.regret is None or not math.isfinite(self.value + self.regret):
+            return [], []
+        task, model = self._task, task_system(self._task)
+        start = task._require_model("Grading").start
+        if task.time_limit is None:
+            solved = solve_system(model.system, self._tolerance / 4)
+            losses = audit.unlimited_losses(model, start, self._choices.at(None), solved, self._tolerance)
+        else:
+            losses = audit.limited_losses(model, start, self._choices, task.time_limit, self._tolerance)
+        total = float(losses.regret[losses.wrong].sum())
+        if not abs(total - self.regret) <= 10 * max(self._tolerance, self.error_bound) + 1e-9 * self.regret:
+            warn(
+                f"The mistakes account for {total:.6g} of a regret of {self.regret:.6g}. The policy takes so long "
+                "that losses too small to see in one step add up. The regret itself is not in doubt."
+            )
+
+        def listed(wanted: Any) -> list[Mistake]:
+            rows = np.flatnonzero(losses.wrong & wanted)
+            return [mistake(row) for row in rows[np.argsort(-losses.regret[rows], kind="stable")].tolist()]
+
+        def mistake(row: int) -> Mistake:
+            state, action = divmod(int(model.pair[row]), len(task._actions))
+            return Mistake(
+                state=task._states.name(state),
+                action=task._actions.name(action),
+                best_actions=tuple(task._actions.name(best) for best in np.flatnonzero(losses.best[row]).tolist()),
+                visits=float(losses.visits[row]),
+                regret=float(losses.regret[row]),
+                description=task._states.meaning(state) if task._states.meaning else None,
+            )
+
+        return listed(losses.reached), listed(~losses.reached)
+
+    def __repr__(self) -> str:
+        return f"<Grade on {self._task.name}: value {self.value:.10g}, success {self.success}, regret {self.regret}>"
+
+
+def grade(task: Task | Model, policy: Any, *, tolerance: float = DEFAULT_TOLERANCE) -> Grade:
+    """The exact value, success and regret of `policy`, with the mistakes that make up the regret.
+
+    `policy` is a Policy, a 1-D array of actions, a 2-D Q-table, a dict by state, a function of the
+    observation, or an object with `predict`.
+    """
+    problem, tolerance = as_task(task), check_tolerance(tolerance)
+    model = problem._require_model("Exact grading")
+    given = as_choices(policy, problem)
+    choices = completed(given, model.available)
+    if choices is not given:
+        _warn_of_gaps(problem, given, choices)
+    own = evaluate_exactly(problem, choices, tolerance / 2)
+    notes, optimum, regret, error = [own.cause], None, None, own.error
+    try:
+        best, best_error, causes = _optimum(problem, tolerance / 2)
+    except UndefinedValueError as refusal:
+        notes.append(f"There is no optimum to measure regret against. {refusal}")
+    else:
+        optimum, error = best, error + best_error
+        regret = regret_of(best, own.value, min(error, tolerance))
+        notes += causes if math.isinf(best) else []
+    if error > tolerance:
+        warn_of_error("The grade", error, tolerance)
+    return Grade(
+        value=own.value,
+        values=frozen(own.values[:-1]),
+        success=success_of(problem, choices),
+        optimum=optimum,
+        regret=regret,
+        error_bound=error,
+        notes=tuple(filter(None, notes)),
+        _task=problem,
+        _choices=choices,
+        _tolerance=tolerance,
+    )
+
+
+def regret_of(optimum: float, value: float, error: float) -> float:
+    """Optimum less value, with a difference that is only rounding shown as 0."""
+    return 0.0 if optimum == value or optimum - value <= error else optimum - value
+
+
+_OPTIMA: WeakKeyDictionary[Task, dict[float, tuple[float, float, tuple[str, ...]]]] = WeakKeyDictionary()
+
+
+def _optimum(task: Task, tolerance: float) -> tuple[float, float, tuple[str, ...]]:
+    """Remembered, since people grade many policies on one task."""
+    known = _OPTIMA.setdefault(task, {})
+    if tolerance not in known:
+        best = find_optimum(task, tolerance)
+        known[tolerance] = best.value, best.error_bound, best.notes
+    return known[tolerance]
+
+
+def _warn_of_gaps(task: Task, given: Choices, choices: Choices) -> None:
+    model = task_system(task)
+    reached = reachable(model.system.only(model.rows_of(choices)), task._require_model("Grading").start > 0)
+    gaps = np.flatnonzero(reached[:-1] & (np.diff(given.offsets) == 0))
+    if len(gaps):
+        more = f" or {len(gaps) - 1:,} others" if len(gaps) > 1 else ""
+        warn(
+            f"The policy gives no action for state {task._states.text(gaps[0])}{more}, which it can reach. "
+            "It was graded as taking the first available action there."
+        )
+
+
+def failed_gates(result: Grade, max_regret: float | None, min_success: float | None) -> list[str]:
+    """Why the policy falls short of the thresholds given. Rounding alone never fails it; doubt does."""
+    failures, slack = [], result._tolerance
+    if max_regret is not None:
+        if result.regret is None:
+            failures.append("the regret is undefined.")
+        elif result.regret > max_regret + slack:
+            failures.append(f"the regret is {result.regret:.9g}, above the allowed {max_regret:g}.")
+        elif result.error_bound > slack and result.regret + result.error_bound > max_regret + slack:
+            failures.append(
+                f"the regret is known only to within {result.error_bound:.3g}, and may be above {max_regret:g}."
+            )
+    if min_success is not None and (result.success or 0.0) < min_success - DEFAULT_TOLERANCE:
+        failures.append(f"success is {result.success:.9g}, below the required {min_success:g}.")
+    return failures

@@ -1,0 +1,57 @@
+"""Policies on disk: what `solve --out` writes, and what `grade` opens."""
+
+from pathlib import Path
+
+from bellmark.core.policy import Policy
+from bellmark.core.task import Task
+from bellmark.errors import BellmarkError, brief
+from bellmark.planning.evaluation import score
+from bellmark.planning.solution import Solution
+from bellmark.sources.files import check_new_file, save_new
+from bellmark.sources.policy_files import policy_bytes, policy_format, read_policy
+from bellmark.studies.store import load_results
+
+
+def check_policy_path(path: Path) -> None:
+    policy_format(path)
+    check_new_file(path)
+
+
+def save_optimal_policy(solution: Solution, path: Path) -> None:
+    kind, choices = policy_format(path), solution.policy._choices
+    if kind == ".npy" and not choices.is_stationary:
+        value = score(solution._task, choices.at(None), with_success=False)[0]
+        if solution.value - value > max(solution.error_bound, 1e-9):
+            raise BellmarkError(
+                f"{path}: .npy holds one action for each state, which here is worth {value:.7g}. The optimum of "
+                f"{solution.value:.7g} needs a policy that depends on the time left: write it as .csv or .json."
+            )
+    save_new(path, policy_bytes(solution.policy, kind))
+
+
+def open_policy(
+    task: Task, path: Path, learner: str | None, seed: int | None, encoding: str
+) -> tuple[Policy, str | None]:
+    """The policy in a file or a results folder, and for a folder, which of its policies that is."""
+    if not (path.is_dir() or (path.name == "results.json" and path.with_name("q_tables.npz").exists())):
+        if not path.exists():
+            raise BellmarkError(f"There is no file or folder {path}. Check the path.")
+        if learner is not None or seed is not None:
+            raise BellmarkError(f"--learner and --seed choose within a results folder, and {path} is a file.")
+        return read_policy(task, path, encoding), None
+    stored = load_results(path).learners
+    if not stored:
+        raise BellmarkError(f"{path} holds no policy: its run was interrupted before any seed had finished.")
+    matches = stored[:1] if learner is None else [each for each in stored if learner in (each.label, each.name)]
+    if len(matches) != 1:
+        cause = "several learners" if matches else "no learner"
+        raise BellmarkError(
+            f"{path} holds {cause} called {brief(learner)}. Choose from: {' '.join(each.label for each in stored)}"
+        )
+    chosen = matches[0]
+    seed = chosen.seeds[0] if seed is None else seed
+    if seed not in chosen.seeds:
+        raise BellmarkError(
+            f"{path} holds no seed {seed} for {chosen.label}. Its seeds are {brief(list(chosen.seeds))}."
+        )
+    return chosen.policies[chosen.seeds.index(seed)], f"{chosen.label}, seed {seed}"

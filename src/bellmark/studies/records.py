@@ -1,0 +1,62 @@
+"""Results as strict JSON values, and back."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bellmark.planning.solution import Solution
+from bellmark.studies.grading import Grade
+
+
+def plain(value: Any) -> Any:
+    """`value` as JSON can hold it. Infinities become "inf" and "-inf", NaN null, and other objects text."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if dataclasses.is_dataclass(value):
+        return plain(fields_of(value))
+    return str(value)
+
+
+def fields_of(instance: Any, *, without: tuple[str, ...] = ()) -> dict[str, Any]:
+    names = [declared.name for declared in dataclasses.fields(instance)]
+    return {name: getattr(instance, name) for name in names if name not in without and not name.startswith("_")}
+
+
+def numbers(value: Any) -> Any:
+    """Undo `plain` for a figure, a sequence of figures or a dict of them."""
+    if isinstance(value, dict):
+        return {key: numbers(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return tuple(map(numbers, value))
+    return None if value is None else float(value)
+
+
+def _heading(result: Solution | Grade) -> dict[str, Any]:
+    task = result._task
+    return {
+        "task": task.name,
+        "settings": task._origin.settings,
+        "objective": result.objective,
+        "method": result.method,
+    }
+
+
+def solution_record(solution: Solution) -> Any:
+    optimum = {"value": solution.value, "success": solution.success, "error_bound": solution.error_bound}
+    return plain(_heading(solution) | {"optimum": optimum, "notes": solution.notes})
+
+
+def grade_record(grade: Grade) -> Any:
+    audit = {"mistakes": grade.mistakes, "unreached_mistakes": grade.unreached_mistakes}
+    return plain(_heading(grade) | fields_of(grade, without=("values",)) | audit)

@@ -1,0 +1,78 @@
+"""The yardsticks of a run: the task that it is graded on, the optimum, the planned and the random policy."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from bellmark.core.policy import Choices
+from bellmark.core.task import TRAINING_LIMIT, Task
+from bellmark.errors import UndefinedValueError, warn
+from bellmark.planning.evaluation import DEFAULT_TOLERANCE, score
+from bellmark.planning.solution import find_optimum, solve
+from bellmark.studies.grading import regret_of
+from bellmark.studies.results import Reference
+from bellmark.studies.sampling import DEFAULT_EPISODES, DEFAULT_SEED, at_random, play, session_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class References:
+    task: Task
+    """What everything is graded on."""
+    optimum: Reference | None
+    random: Reference
+    planned: dict[float, Reference | None]
+    """By the learner's gamma."""
+    notes: list[str]
+
+
+def find_references(task: Task, gammas: Iterable[float]) -> References:
+    graded, notes = task, []
+    if task.time_limit is None:
+        note = f"The task has no time limit, so training cuts episodes at {TRAINING_LIMIT:,} steps"
+        if task.discount == 1:
+            graded = task._with(discount=1.0, time_limit=TRAINING_LIMIT)
+            note += "; with no discount either, it is graded under that limit too"
+        notes.append(note + ".")
+    if task.model is None:
+        return References(
+            task=graded, optimum=None, random=_sampled_random(graded), planned=dict.fromkeys(gammas), notes=notes
+        )
+
+    best = solve(graded)
+    optimum = Reference(value=best.value, success=best.success, regret=0.0, error_bound=best.error_bound)
+    if graded is not task:
+        _warn_if_limit_lowers(task, best.value)
+
+    def reference(choices: Choices) -> Reference:
+        value, success = score(graded, choices)
+        return Reference(value=value, success=success, regret=regret_of(best.value, value, DEFAULT_TOLERANCE))
+
+    planned: dict[float, Reference | None] = dict.fromkeys(gammas)
+    for gamma in planned:
+        try:
+            planned[gamma] = reference(
+                find_optimum(task._with(discount=gamma, time_limit=None), DEFAULT_TOLERANCE).policy._choices
+            )
+        except UndefinedValueError as refusal:
+            notes.append(f"There is no planned policy for gamma {gamma!r}. {refusal}")
+    random = reference(Choices.stochastic(task.model.available.astype(float)))
+    return References(task=graded, optimum=optimum, random=random, planned=planned, notes=notes)
+
+
+def _warn_if_limit_lowers(task: Task, limited: float) -> None:
+    try:
+        unlimited = find_optimum(task, DEFAULT_TOLERANCE)
+    except UndefinedValueError:
+        return
+    if unlimited.value - limited > max(1e-6 * max(1, abs(limited)), unlimited.error_bound):
+        warn(
+            f"The limit of {TRAINING_LIMIT:,} steps lowers the optimum from {unlimited.value:.7g} to {limited:.7g}. "
+            "Set a longer time limit, or a discount."
+        )
+
+
+def _sampled_random(task: Task) -> Reference:
+    with session_of(task) as session:
+        sampled = play(
+            task, session, at_random(task), range(DEFAULT_SEED, DEFAULT_SEED + DEFAULT_EPISODES), TRAINING_LIMIT
+        )
+    return Reference(value=sampled.value, success=sampled.success, ci95=sampled.ci95, success_ci95=sampled.success_ci95)

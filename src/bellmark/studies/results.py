@@ -1,0 +1,122 @@
+"""What `run` returns, and `load_results` reads back."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bellmark.core.arrays import Floats
+from bellmark.core.display import Displayed
+from bellmark.core.policy import Policy
+from bellmark.core.task import Objective
+from bellmark.stats import Interval, Summary
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reference:
+    """A policy to compare with. The optimum has an `error_bound`, and a sampled one has intervals."""
+
+    value: float
+    success: float | None
+    regret: float | None = None
+    error_bound: float | None = None
+    ci95: Interval | None = None
+    success_ci95: Interval | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class LearnerResult:
+    """One learner's greedy policies. Every sequence has one entry for each of `seeds`."""
+
+    name: str
+    label: str
+    """The name, with the settings that tell it from others of that name in the run."""
+    settings: Mapping[str, Any]
+    seeds: tuple[int, ...]
+    steps: tuple[int, ...]
+    value: Summary
+    success: Summary | None
+    regret: Summary | None
+    planned: Reference | None
+    """The policy that is optimal for this learner's gamma with no limit, scored on the task."""
+    at_planned: float | None
+    """The share of seeds whose value is at least the planned one."""
+    curve: Floats
+    """The greedy policy's value, by seed and checkpoint."""
+    training_curve: Floats
+    """The mean return of the training episodes since the checkpoint before; NaN where none ended."""
+    q: Floats
+    policies: list[Policy]
+
+    def __repr__(self) -> str:
+        return f"<{self.label}: mean value {self.value.mean:.6g} over {len(self.seeds)} seeds>"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Results(Displayed):
+    """Learners beside the references. `method` is "exact" or "sampled"."""
+
+    task: str
+    settings: Mapping[str, Any]
+    objective: Objective
+    method: str
+    budget: int
+    unit: str
+    """What `budget` and `checkpoints` count: "episodes" or "steps"."""
+    checkpoints: tuple[int, ...]
+    seeds: tuple[int, ...]
+    optimum: Reference | None
+    random: Reference
+    learners: list[LearnerResult]
+    notes: tuple[str, ...]
+    partial: bool
+    """The run was interrupted, and each learner holds only the seeds that had finished."""
+    versions: Mapping[str, str]
+    folder: Path | None = None
+    """Where these results are stored, if they are."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row for each learner and seed. A figure that is unknown is NaN."""
+        import pandas as pd
+
+        def figure(summary: Summary | None, index: int) -> float:
+            return float("nan") if summary is None else summary.per_seed[index]
+
+        rows = [
+            (
+                self.task,
+                learner.label,
+                seed,
+                *(figure(each, index) for each in (learner.value, learner.success, learner.regret)),
+                learner.steps[index],
+                self.method,
+            )
+            for learner in self.learners
+            for index, seed in enumerate(learner.seeds)
+        ]
+        return pd.DataFrame(rows, columns=["task", "learner", "seed", "value", "success", "regret", "steps", "method"])
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the learning curves on `ax`, or on a new figure."""
+        from bellmark.reporting.curves import plot_curves
+
+        return plot_curves(self, ax)
+
+    def _figures(self) -> dict[str, bytes]:
+        from bellmark.reporting.curves import curve_files
+
+        return curve_files(self)
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Store these results in `folder`, which must not hold others, and return where they are."""
+        from bellmark.studies.store import prepare_folder, store
+
+        return store(self, prepare_folder(folder))
+
+    def __repr__(self) -> str:
+        return str(self)

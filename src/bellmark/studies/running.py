@@ -1,0 +1,191 @@
+"""`run`: train several learners on many seeds, and grade them beside the references."""
+
+import os
+import platform
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import gymnasium
+import numba
+import numpy as np
+import scipy
+
+import bellmark
+from bellmark.core.model import Model
+from bellmark.core.policy import Choices, Policy
+from bellmark.core.task import TRAINING_LIMIT, Task, as_task
+from bellmark.errors import BellmarkError
+from bellmark.learning.agent import Budget
+from bellmark.learning.catalogue import default_learners
+from bellmark.learning.contract import Learner, check_learner, learner_name, settings_of
+from bellmark.learning.training import prepare, seed_list
+from bellmark.learning.workers import work_through
+from bellmark.planning.evaluation import DEFAULT_TOLERANCE
+from bellmark.stats import Summary, summarise, wilson_interval
+from bellmark.studies.grading import regret_of
+from bellmark.studies.records import plain
+from bellmark.studies.references import References, find_references
+from bellmark.studies.results import LearnerResult, Results
+from bellmark.studies.sampling import DEFAULT_EPISODES
+from bellmark.studies.store import prepare_folder, store
+from bellmark.studies.trial import Trial, checkpoints_of, run_trial
+
+_SAME_VALUE = 1e-7  # of the gap between the random policy and the optimum
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a run. `results` holds the seeds that had finished."""
+
+    def __init__(self, results: Results) -> None:
+        super().__init__()
+        self.results = results
+
+
+def run(
+    task: Task | Model,
+    learners: Learner | Iterable[Learner] | None = None,
+    *,
+    episodes: int | None = None,
+    steps: int | None = None,
+    seeds: int | Iterable[int] | None = None,
+    workers: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Results:
+    """Train each learner as `train` does, and grade its greedy policies at checkpoints.
+
+    The default learners are Q-learning, SARSA and Expected SARSA. Grades are exact on a model and
+    sampled on a live task. With `out`, the results are also stored in that folder. `progress` is
+    called now and then with the share of the work that is done.
+
+    On Ctrl-C, the seeds that have finished are stored, marked as partial, and are also on the
+    KeyboardInterrupt as `results`.
+    """
+    problem, budget = as_task(task), Budget.of(episodes, steps)
+    labelled, listed = _labelled(learners), seed_list(seeds, problem)
+    folder = None if out is None else prepare_folder(out)
+    threads = prepare(problem, labelled.values(), budget, len(listed), workers)
+    references = find_references(problem, [learner.gamma for learner in labelled.values()])
+    checkpoints = checkpoints_of(problem, budget)
+
+    # Seed by seed, so that an interrupted run can still compare its learners.
+    jobs = [(label, seed) for seed in listed for label in labelled]
+    spent, trials = dict.fromkeys(jobs, 0), dict[tuple[str, int], Trial]()
+
+    def do(job: tuple[str, int], pulse: Callable[[], None]) -> None:
+        def report(units: int) -> None:
+            spent[job] = units
+            pulse()
+
+        trials[job] = run_trial(references.task, labelled[job[0]], budget, job[1], checkpoints, report)
+
+    def tick() -> None:
+        if progress:
+            progress(sum(spent.values()) / (budget.size * len(jobs)))
+
+    interrupted = False
+    try:
+        work_through(jobs, do, threads, tick)
+    except KeyboardInterrupt:
+        interrupted = True
+
+    finished = {label: {seed: trials[label, seed] for seed in listed if (label, seed) in trials} for label in labelled}
+    results = Results(
+        task=problem.name,
+        settings=plain(problem._origin.settings),
+        objective=references.task.objective,
+        method="sampled" if problem.model is None else "exact",
+        budget=budget.size,
+        unit=budget.unit,
+        checkpoints=checkpoints,
+        seeds=listed,
+        optimum=references.optimum,
+        random=references.random,
+        learners=[
+            _learner_result(label, labelled[label], done, references) for label, done in finished.items() if done
+        ],
+        notes=(*_sampling_notes(problem, list(trials.values())), *references.notes),
+        partial=len(trials) < len(jobs),
+        versions={"python": platform.python_version()}
+        | {each.__name__: each.__version__ for each in (bellmark, gymnasium, numba, np, scipy)},
+    )
+    if folder is not None:
+        results = replace(results, folder=store(results, folder))
+    if interrupted:
+        raise Interrupted(results) from None
+    return results
+
+
+def _labelled(learners: Learner | Iterable[Learner] | None) -> dict[str, Learner]:
+    """Learners by name; two of one name are told apart by the settings in which they differ."""
+    if learners is None:
+        learners = default_learners()
+    several = isinstance(learners, Iterable) and not isinstance(learners, str)
+    listed = [check_learner(each) for each in (learners if several else [learners])]  # type: ignore[union-attr]
+    if not listed:
+        raise BellmarkError("The list of learners is empty. Give one or more, or leave it out for the usual three.")
+    labels = []
+    for learner in listed:
+        own, kin = (settings_of(learner), [settings_of(other) for other in listed if type(other) is type(learner)])
+        differing = [f"{key}={value}" for key, value in own.items() if any(other[key] != value for other in kin)]
+        labels.append(learner_name(type(learner)) + (":" + ",".join(differing) if differing else ""))
+    for label, count in Counter(labels).items():
+        if count > 1:
+            raise BellmarkError(f"{label} is listed twice with the same settings. Change one, or drop it.")
+    return dict(zip(labels, listed, strict=True))
+
+
+def _learner_result(
+    label: str, learner: Learner, by_seed: Mapping[int, Trial], references: References
+) -> LearnerResult:
+    trials, task = list(by_seed.values()), references.task
+    values, optimum, planned = (
+        [trial.curve[-1] for trial in trials],
+        references.optimum,
+        references.planned[learner.gamma],
+    )
+    value, success = summarise(values), None
+    if task._success is not None:
+        success = summarise([trial.success or 0.0 for trial in trials], is_rate=True)
+    if (sampled := trials[0].sampled) is not None:
+        value = replace(value, ci95=value.ci95 or sampled.ci95)
+        success = success and _no_surer_than_its_episodes(success, sampled.episodes * len(trials))
+    at_planned = None
+    if optimum and planned:
+        slack = _SAME_VALUE * (optimum.value - references.random.value) + (optimum.error_bound or 0)
+        at_planned = float(np.mean(np.array(values) >= planned.value - slack))
+    return LearnerResult(
+        name=learner_name(type(learner)),
+        label=label,
+        settings=settings_of(learner),
+        seeds=tuple(by_seed),
+        steps=tuple(trial.steps for trial in trials),
+        value=value,
+        success=success,
+        regret=summarise([regret_of(optimum.value, each, DEFAULT_TOLERANCE) for each in values]) if optimum else None,
+        planned=planned,
+        at_planned=at_planned,
+        curve=np.array([trial.curve for trial in trials]),
+        training_curve=np.array([trial.training_curve for trial in trials]),
+        q=np.array([trial.q for trial in trials]),
+        policies=[Policy(Choices.deterministic(trial.actions), task._states, task._actions) for trial in trials],
+    )
+
+
+def _no_surer_than_its_episodes(rate: Summary, episodes: int) -> Summary:
+    """Seeds that all sampled 100% have no spread, yet the true rate may be lower."""
+    ends = [*wilson_interval(rate.mean, episodes), *(rate.ci95 or ())]
+    return replace(rate, ci95=(min(ends), max(ends)))
+
+
+def _sampling_notes(task: Task, trials: Sequence[Trial]) -> list[str]:
+    if task.model is not None:
+        return []
+    notes = [
+        f"This ran live, because {task.live_reason}. Each seed's figures are sampled over {DEFAULT_EPISODES} fresh "
+        "episodes, and the optimum is unknown."
+    ]
+    if capped := sum(trial.sampled.capped for trial in trials if trial.sampled):
+        notes.append(f"{capped:,} of those episodes did not end, and were capped at {TRAINING_LIMIT:,} steps.")
+    return notes

@@ -1,0 +1,167 @@
+"""`evaluate`: a frozen policy's average over episodes on the real environment."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bellmark.core.accept import as_choices, as_function, unavailable
+from bellmark.core.arrays import Bools, Floats, Ints
+from bellmark.core.display import Displayed
+from bellmark.core.live import Session
+from bellmark.core.model import Model
+from bellmark.core.policy import Choices
+from bellmark.core.random import FIRST_TRAINING_SEED, Purpose, Stream, below, new_stream
+from bellmark.core.sampler import ModelSession
+from bellmark.core.task import MAX_TIME_LIMIT, TRAINING_LIMIT, Objective, Task, as_task
+from bellmark.errors import check_count, warn
+from bellmark.stats import Interval, mean_and_sd, mean_interval, wilson_interval
+
+DEFAULT_EPISODES = 200
+DEFAULT_SEED = 1000
+_MAX_EPISODES = 100_000_000
+
+Chooser = Callable[[int, int | None, Bools | None, Stream], int | None]
+"""From the state, the time left, the available actions and a stream to an action; None is the first available."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Sampled(Displayed):
+    """Averages over episodes. The intervals are 95%: Student's for the value, Wilson's for success."""
+
+    returns: Floats
+    lengths: Ints
+    successes: Bools | None
+    capped: int
+    """How many episodes had no time limit, did not end, and were cut at `max_steps`."""
+    seed: int
+    objective: Objective
+
+    @property
+    def method(self) -> str:
+        return "sampled"
+
+    @property
+    def episodes(self) -> int:
+        return len(self.returns)
+
+    @property
+    def value(self) -> float:
+        return mean_and_sd(self.returns)[0]
+
+    @property
+    def standard_error(self) -> float | None:
+        sd = mean_and_sd(self.returns)[1]
+        return None if sd is None else sd / math.sqrt(self.episodes)
+
+    @property
+    def ci95(self) -> Interval | None:
+        return mean_interval(self.returns)
+
+    @property
+    def success(self) -> float | None:
+        return None if self.successes is None else float(self.successes.mean())
+
+    @property
+    def success_standard_error(self) -> float | None:
+        return None if self.success is None else math.sqrt(self.success * (1 - self.success) / self.episodes)
+
+    @property
+    def success_ci95(self) -> Interval | None:
+        return None if self.success is None else wilson_interval(self.success, self.episodes)
+
+    def __repr__(self) -> str:
+        return f"<Sampled over {self.episodes:,} episodes: value {self.value:.6g}, success {self.success}>"
+
+
+def evaluate(
+    task: Task | Model,
+    policy: Any,
+    *,
+    episodes: int = DEFAULT_EPISODES,
+    seed: int = DEFAULT_SEED,
+    max_steps: int = TRAINING_LIMIT,
+) -> Sampled:
+    """Play `policy` on the real environment, or on the model where that is all there is.
+
+    Episode i is reset with `seed + i`. Training never uses such a seed. If the task has no time
+    limit, an episode is cut at `max_steps`, with a warning.
+    """
+    problem = as_task(task)
+    episodes = check_count("episodes", episodes, 1, _MAX_EPISODES)
+    seed = check_count("seed", seed, 0, FIRST_TRAINING_SEED - episodes)
+    max_steps = check_count("max_steps", max_steps, 1, MAX_TIME_LIMIT)
+    function = as_function(policy, problem)
+    choose: Chooser = following(as_choices(policy, problem)) if function is None else lambda state, *_: function(state)
+    with session_of(problem) as session:
+        sampled = play(problem, session, choose, range(seed, seed + episodes), max_steps)
+    if sampled.capped:
+        warn(
+            f"{sampled.capped:,} of {episodes:,} episodes did not end, and were capped at {max_steps:,} steps. "
+            "The figures cover those steps only. Raise max_steps, or give the task a time limit."
+        )
+    return sampled
+
+
+def following(choices: Choices) -> Chooser:
+    return lambda state, time_left, _, stream: choices.draw(state, time_left, stream)
+
+
+def at_random(task: Task) -> Chooser:
+    def choose(_: int, __: int | None, available: Bools | None, stream: Stream) -> int:
+        if available is None:
+            return below(stream, len(task._actions))
+        return int(np.flatnonzero(available)[below(stream, int(available.sum()))])
+
+    return choose
+
+
+@contextmanager
+def session_of(task: Task) -> Iterator[Session | ModelSession]:
+    if task._origin.environment is None:
+        yield ModelSession(task._require_model("Sampling"))
+    else:
+        with task._origin.environment.open(task.time_limit) as session:
+            yield session
+
+
+def play(
+    task: Task,
+    session: Session | ModelSession,
+    choose: Chooser,
+    seeds: range,
+    max_steps: int,
+    pulse: Callable[[], None] = lambda: None,
+) -> Sampled:
+    """One episode for each of `seeds`."""
+    returns, lengths = np.zeros(len(seeds)), np.zeros(len(seeds), dtype=np.int64)
+    successes, capped, limit = np.zeros(len(seeds), dtype=bool), 0, task.time_limit
+    for episode, seed in enumerate(seeds):
+        state, stream = session.reset(seed), new_stream(seed, Purpose.EVALUATED_POLICY)
+        total, weight, length, terminated, truncated = 0.0, 1.0, 0, False, False
+        while not (terminated or truncated) and length < (limit or max_steps):
+            available = session.available if task.model is None else task.model.available[state]
+            action = choose(state, limit and limit - length, available, stream)
+            if action is None:
+                action = 0 if available is None else int(available.argmax())
+            elif available is not None and not available[action]:
+                raise unavailable(task, state, action, available)
+            state, reward, terminated, truncated = session.step(action)
+            total, weight, length = total + weight * reward, weight * task.discount, length + 1
+        returns[episode], lengths[episode] = total, length
+        if not (terminated or truncated or limit):
+            capped += 1
+        elif task._success is not None:
+            successes[episode] = task._success.holds(state, reward, terminated, session.env)
+        pulse()
+    return Sampled(
+        returns=returns,
+        lengths=lengths,
+        successes=None if task._success is None else successes,
+        capped=capped,
+        seed=seeds.start,
+        objective=task.objective,
+    )

@@ -1,0 +1,150 @@
+"""The results folder. docs/formats.md describes it."""
+
+import io
+import itertools
+import json
+import os
+import re
+import zipfile
+import zlib
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bellmark.core.labels import Labels
+from bellmark.core.policy import Choices, Policy
+from bellmark.core.task import Objective
+from bellmark.errors import BellmarkError
+from bellmark.sources.files import as_path, check_new_file, plain_os_errors, read_text, write_new
+from bellmark.stats import Summary
+from bellmark.studies.records import fields_of, numbers, plain
+from bellmark.studies.results import LearnerResult, Reference, Results
+
+FORMAT_VERSION = 1
+_RECORD = "results.json"
+_ARRAYS = "q_tables.npz"
+_FIGURES = ("learning_curve.png", "learning_curve.svg")
+_IN_ARRAYS = ("curve", "training_curve", "q")
+
+
+def default_folder(task_name: str) -> Path:
+    """A name under `runs` that is free."""
+    stem = re.sub(r"[^\w.-]+", "-", task_name).strip("-.")[:80] or "task"
+    return _free(Path("runs") / f"{stem}-{datetime.now():%Y%m%d-%H%M%S}")
+
+
+def _free(folder: Path) -> Path:
+    others = (folder.with_name(f"{folder.name}-{number}") for number in itertools.count(2))
+    return next(each for each in itertools.chain([folder], others) if not os.path.lexists(each))
+
+
+def prepare_folder(folder: str | os.PathLike[str]) -> Path:
+    """Create `folder`, and fail now if results could not be stored there later."""
+    path = as_path(folder, "The results folder")
+    with plain_os_errors(f"create the folder {path}", "Choose another place for the results."):
+        path.mkdir(parents=True, exist_ok=True)
+    for name in (_RECORD, _ARRAYS, *_FIGURES):
+        check_new_file(path / name)
+    return path
+
+
+def results_record(results: Results) -> Any:
+    """What `results.json` and `run --json` share."""
+    learners = [fields_of(learner, without=(*_IN_ARRAYS, "policies")) for learner in results.learners]
+    return plain(
+        {"format_version": FORMAT_VERSION, "kind": "run"}
+        | fields_of(results, without=("folder",))
+        | {"learners": learners}
+    )
+
+
+def store(results: Results, folder: Path) -> Path:
+    """Write into a prepared folder, or beside it if another run has taken it since. Returns which."""
+    arrays: dict[str, Any] = {}
+    record = results_record(results)
+    for index, learner in enumerate(results.learners):
+        arrays |= {f"{name}_{index}": getattr(learner, name) for name in _IN_ARRAYS}
+        arrays[f"actions_{index}"] = np.array([_stored_actions(policy) for policy in learner.policies])
+        policy = learner.policies[0]
+        record |= {"states": _labels_record(policy._states), "actions": _labels_record(policy._actions)}
+    packed = io.BytesIO()
+    np.savez(packed, **arrays)
+    with plain_os_errors(f"write the results to {folder}", "Make room, or choose another place."):
+        while True:
+            try:
+                write_new(folder / _ARRAYS, packed.getvalue())
+                break
+            except FileExistsError:
+                folder = _free(folder.resolve())
+                folder.mkdir(exist_ok=True)
+        # Results exist once this file does, so it comes after the arrays; the figures can be redrawn.
+        write_new(folder / _RECORD, json.dumps(record, indent=1, allow_nan=False).encode())
+        if results.learners:
+            for name, data in results._figures().items():
+                write_new(folder / name, data)
+    return folder
+
+
+def _stored_actions(policy: Policy) -> Any:
+    return np.where(np.diff(policy._choices.offsets) > 0, policy.actions, -1).astype(np.int32)
+
+
+def _labels_record(labels: Labels) -> Any:
+    return plain(
+        {"count": labels.count, "first": labels.first, "names": None if labels.names is None else list(labels.names)}
+    )
+
+
+def _read_labels(kind: str, record: Any) -> Labels:
+    def hashable(name: Any) -> Any:
+        return tuple(map(hashable, name)) if isinstance(name, list) else name
+
+    return Labels(kind, int(record["count"]), int(record["first"]), hashable(record["names"]))
+
+
+def load_results(folder: str | os.PathLike[str]) -> Results:
+    """Read the results that `run` stored in `folder`."""
+    path = as_path(folder, "The results folder")
+    path = path.parent if path.name == _RECORD else path
+    try:
+        record = json.loads(read_text(path / _RECORD))
+        if record["format_version"] > FORMAT_VERSION:
+            raise BellmarkError(
+                f"{path / _RECORD} has format version {record['format_version']}, and this bellmark reads up to "
+                f"{FORMAT_VERSION}. Upgrade bellmark to open it."
+            )
+        with plain_os_errors(f"read {path / _ARRAYS}"), np.load(path / _ARRAYS, allow_pickle=False) as arrays:
+            return replace(_read_results(record, arrays), folder=path)
+    except (KeyError, TypeError, ValueError, EOFError, RecursionError, zipfile.BadZipFile, zlib.error) as error:
+        raise BellmarkError(f"{path} is damaged, or does not hold bellmark's results: {error!r}.") from error
+
+
+def _read_results(record: Any, arrays: Any) -> Results:
+    def figures(kind: type, stored: Any) -> Any:
+        return None if stored is None else kind(**numbers(stored))
+
+    def learner(index: int, stored: Any) -> LearnerResult:
+        return LearnerResult(
+            **{name: stored[name] for name in ("name", "label", "settings", "at_planned")},
+            **{name: figures(Summary, stored[name]) for name in ("value", "success", "regret")},
+            **{name: arrays[f"{name}_{index}"] for name in _IN_ARRAYS},
+            seeds=tuple(stored["seeds"]),
+            steps=tuple(stored["steps"]),
+            planned=figures(Reference, stored["planned"]),
+            policies=[Policy(Choices.deterministic(row), labels[0], labels[1]) for row in arrays[f"actions_{index}"]],
+        )
+
+    labels = [_read_labels(kind, record[f"{kind}s"]) for kind in ("state", "action") if record["learners"]]
+    return Results(
+        **{name: record[name] for name in ("task", "settings", "method", "budget", "unit", "partial", "versions")},
+        objective=Objective(**record["objective"]),
+        checkpoints=tuple(record["checkpoints"]),
+        seeds=tuple(record["seeds"]),
+        notes=tuple(record["notes"]),
+        optimum=figures(Reference, record["optimum"]),
+        random=figures(Reference, record["random"]),
+        learners=[learner(index, stored) for index, stored in enumerate(record["learners"])],
+    )

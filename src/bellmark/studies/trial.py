@@ -1,0 +1,82 @@
+"""One learner and one seed of a run: train, and score the greedy policy at each checkpoint."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from bellmark.core.arrays import Floats, Ints
+from bellmark.core.policy import Choices
+from bellmark.core.random import FIRST_TRAINING_SEED
+from bellmark.core.task import TRAINING_LIMIT, Task
+from bellmark.learning.agent import Budget, new_agent
+from bellmark.learning.contract import Learner
+from bellmark.planning.evaluation import score
+from bellmark.studies.sampling import DEFAULT_EPISODES, DEFAULT_SEED, Sampled, following, play, session_of
+
+_CHECKPOINTS = 50
+_LIVE_CHECKPOINTS = 20
+_EPISODES_AT_A_CHECKPOINT = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    curve: list[float]
+    training_curve: list[float]
+    success: float | None
+    sampled: Sampled | None
+    """The episodes behind the last value, on a live task."""
+    steps: int
+    q: Floats
+    actions: Ints
+
+
+def checkpoints_of(task: Task, budget: Budget) -> tuple[int, ...]:
+    """From 0 to the whole budget, closer together early on, where curves are steep."""
+    shares = np.linspace(0, 1, 1 + (_LIVE_CHECKPOINTS if task.model is None else _CHECKPOINTS)) ** 2
+    return tuple(sorted({round(budget.size * share) for share in shares.tolist()}))
+
+
+def run_trial(
+    task: Task, learner: Learner, budget: Budget, seed: int, checkpoints: Sequence[int], report: Callable[[int], None]
+) -> Trial:
+    """`report` is told often how much of the budget is spent, and may raise to stop the trial."""
+    curve: list[float] = []
+    snapshots: list[Ints] = []
+    finished, success, sampled = [0], None, None
+    with new_agent(task, learner, budget, seed) as agent:
+        for checkpoint in checkpoints:
+            agent.train_until(checkpoint, lambda: report(agent.spent))
+            actions, last = agent.greedy(), checkpoint == budget.size
+            finished.append(agent.episodes)
+            if task.model is None:
+                snapshots.append(actions)  # the environment may be in mid-episode, and there may be only one
+            elif snapshots and not last and np.array_equal(actions, snapshots[0]):
+                curve.append(curve[-1])
+            else:
+                value, success = score(task, Choices.deterministic(actions), with_success=last)
+                curve.append(value)
+                snapshots = [actions]
+    if task.model is None:
+        # Each seed gets episodes of its own, so the spread across seeds includes the sampling error.
+        first = DEFAULT_SEED + seed * DEFAULT_EPISODES % (FIRST_TRAINING_SEED - DEFAULT_SEED - DEFAULT_EPISODES)
+        with session_of(task) as session:
+            for snapshot in snapshots:
+                episodes = range(
+                    first, first + (DEFAULT_EPISODES if snapshot is actions else _EPISODES_AT_A_CHECKPOINT)
+                )
+                chooser = following(Choices.deterministic(snapshot))
+                sampled = play(task, session, chooser, episodes, TRAINING_LIMIT, lambda: report(budget.size))
+                curve.append(sampled.value)
+                success = sampled.success
+    returns = agent.history()[0]
+    return Trial(
+        curve=curve,
+        training_curve=[float(returns[low:high].mean()) if low < high else np.nan for low, high in pairwise(finished)],
+        success=success,
+        sampled=sampled,
+        steps=agent.steps,
+        q=agent.q(),
+        actions=actions,
+    )
