@@ -42,6 +42,7 @@ class Labels:
 
     Without `names`, the name is the number plus `first`, as in Gymnasium's `Discrete(n, start=first)`.
     `meaning` puts a number into words for a reader (Taxi's states); it is never read back.
+    An environment shows or takes the number plus `first`, or with `shows_names` the name itself.
     """
 
     kind: str
@@ -49,6 +50,7 @@ class Labels:
     first: int = 0
     names: Sequence[Hashable] | None = None
     meaning: Callable[[int], str] | None = None
+    shows_names: bool = False
 
     def __len__(self) -> int:
         return self.count
@@ -84,11 +86,11 @@ class Labels:
 
     def encode(self, number: int) -> Any:
         """What an environment shows or takes for `number`."""
-        return int(number) + self.first
+        return self.name(number) if self.shows_names else int(number) + self.first
 
     def decode(self, value: Any) -> int | None:
         """The number of what an environment shows or takes. A name that is no integer works too."""
-        integer = as_integer(value)
+        integer = None if self.shows_names else as_integer(value)
         return self.find(value) if integer is None else self._in_range(integer)
 
     def _in_range(self, value: int | None) -> int | None:

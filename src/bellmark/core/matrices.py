@@ -7,7 +7,8 @@ from scipy import sparse
 
 from bellmark.core.arrays import Bools, Floats, owners
 from bellmark.core.labels import Labels
-from bellmark.core.outcomes import Listing, check_size
+from bellmark.core.limits import check_size
+from bellmark.core.outcomes import Listing
 from bellmark.errors import BellmarkError, ModelError, brief
 
 _SHAPES = {
@@ -27,7 +28,7 @@ def check_layout(layout: Any) -> str:
 
 def read_arrays(P: Any, R: Any, layout: Any, terminal: Any) -> tuple[Listing, Labels, Labels]:
     layout = check_layout(layout)
-    rewards = _dense(sparse.csr_array(R).toarray() if sparse.issparse(R) else R, "R")
+    rewards = _dense(R.toarray() if hasattr(R, "toarray") else R, "R")
     if rewards.ndim != 2 or not rewards.size:
         raise ModelError(f"R has shape {rewards.shape}, but it must be (states, actions): the expected reward of each.")
     count, actions = rewards.shape

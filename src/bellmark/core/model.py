@@ -8,7 +8,9 @@ import numpy as np
 
 from bellmark.core.arrays import Bools, Floats, frozen
 from bellmark.core.labels import Labels
+from bellmark.core.layout import Layout
 from bellmark.core.outcomes import Listing, Outcomes, start_distribution, tidy
+from bellmark.core.success import Success
 from bellmark.core.table import read_table, table_labels
 from bellmark.errors import ModelError
 
@@ -25,6 +27,12 @@ class Model:
     _outcomes: Outcomes
     start: Floats
     """The chance that an episode starts in each state."""
+    # What a world or a file brings with it. `load` makes the first three its defaults.
+    _discount: float = 1.0
+    _time_limit: int | None = None
+    _success: Success | None = None
+    _layout: Layout | None = None
+    _notes: tuple[str, ...] = ()
 
     @classmethod
     def from_table(cls, P: Any, *, start: Any = 0) -> Self:

@@ -7,10 +7,10 @@ import numpy as np
 
 from bellmark.core.arrays import Bools, Floats, Ints, any_in_row, frozen, offsets_of, reduce_rows
 from bellmark.core.labels import Labels
+from bellmark.core.limits import check_limit, check_size
 from bellmark.errors import BellmarkError, ModelError, brief
 
 SUM_TOLERANCE = 1e-6
-MAX_PAIRS = 200_000_000
 MAX_REWARD = 1e100
 
 
@@ -38,18 +38,10 @@ class Outcomes(NamedTuple):
     terminated: Bools
 
 
-def check_size(states: int, actions: int) -> None:
-    """Refuse a problem whose Q-table alone would not fit in memory, before anything is allocated."""
-    if states * actions > MAX_PAIRS:
-        raise BellmarkError(
-            f"{states:,} states times {actions:,} actions is more than the limit of {MAX_PAIRS:,} pairs. "
-            "Describe the problem with fewer states or actions."
-        )
-
-
 def tidy(listing: Listing, states: Labels, actions: Labels) -> Outcomes:
     """Check `listing`, and return it as rows. The result shares no memory with it."""
     check_size(len(states), len(actions))
+    check_limit("outcomes", len(listing.pair), f"A model with {len(listing.pair):,} outcomes")
     pairs = len(states) * len(actions)
     if not len(listing.pair):
         raise ModelError("The model has no outcomes. Give at least one state an action.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.core.labels import Labels
+from bellmark.core.labels import Labels, as_integer
 from bellmark.core.outcomes import Listing
 from bellmark.errors import BellmarkError, ModelError, brief
 
@@ -24,7 +24,7 @@ def table_labels(table: Any) -> tuple[Labels, Labels]:
         actions[action] = None
         # An episode's last state needs no row of its own.
         states.update((next_state, None) for _, next_state, _, terminated in outcomes if terminated)
-    return _labels("state", states), _labels("action", actions)
+    return labels_for("state", states), labels_for("action", actions)
 
 
 def read_table(table: Any, states: Labels, actions: Labels) -> Listing:
@@ -69,9 +69,11 @@ def _outcome(probability: Any, next_state: Any, reward: Any, terminated: Any) ->
     return float(probability), next_state, float(reward), bool(terminated)
 
 
-def _labels(kind: str, keys: Mapping[Hashable, None]) -> Labels:
+def labels_for(kind: str, keys: Mapping[Hashable, None]) -> Labels:
     """Keys that are small whole numbers keep their numbers, so that a Q-table indexed by them fits."""
     numbers = [int(key) for key in keys if isinstance(key, int | np.integer) and key >= 0]
     if len(numbers) == len(keys) and max(numbers, default=0) < 1000 + 10 * len(keys):
         return Labels(kind, max(numbers, default=-1) + 1)
-    return Labels(kind, len(keys), names=tuple(key.item() if isinstance(key, np.generic) else key for key in keys))
+    names = tuple(key.item() if isinstance(key, np.generic) else key for key in keys)
+    # Names that are other numbers must stand for themselves, or policy(5) would have two readings.
+    return Labels(kind, len(keys), names=names, shows_names=any(as_integer(name) is not None for name in names))

@@ -156,7 +156,7 @@ class Agent:
 
     def greedy(self) -> Ints:
         """The greedy action in each row, or -1 where there is no action or the row was never met."""
-        overflowed = self._available & ~np.isfinite(self.q())
+        overflowed = self._available > np.isfinite(self.q())
         if overflowed.any():
             state = self._task._states.text(int(np.nonzero(overflowed)[0][0]))
             raise BellmarkError(

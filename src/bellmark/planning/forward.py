@@ -1,9 +1,11 @@
 """A policy's value and success under a time limit, by carrying the start distribution forward.
 
-Only states that hold some probability are touched, and it stops when none does. That makes it the
-cheapest way to grade the thousands of greedy policies that a run produces.
+Only states that hold some probability are touched. It stops when none does, and skips ahead when what
+is left only walks into walls or to and fro. That makes it the cheapest way to grade the thousands of
+greedy policies that a run produces.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +35,8 @@ def value_and_success(task: Task, choices: Choices) -> tuple[float, float]:
     there = _Crowd(np.zeros(model.n_states), np.empty(model.n_states, dtype=np.int32))
     here.states[: len(starts)] = starts
     count, totals = len(starts), np.array([0.0, 0.0, 1.0])
+    room = model.n_states if choices.is_stationary else 0
+    earlier = _Crowd(np.empty(room), np.empty(room, dtype=np.int32))
     while time_left and count:
         time_left, count = _carry(
             model._outcomes,
@@ -42,6 +46,7 @@ def value_and_success(task: Task, choices: Choices) -> tuple[float, float]:
             choices,
             here,
             there,
+            earlier,
             time_left,
             count,
             totals,
@@ -64,6 +69,25 @@ def _in_force(choices: Choices, state: int, time_left: int) -> tuple[int, int]:
     return low, high
 
 
+@inline
+def _note(here: _Crowd, count: int, earlier: _Crowd, comparable: bool) -> bool:
+    """Copy the list of states and their chances into `earlier`, and say whether it held just those."""
+    same = comparable
+    for index in range(count):
+        state = here.states[index]
+        same &= (earlier.states[index] == state) & (earlier.mass[index] == here.mass[state])
+        earlier.states[index], earlier.mass[index] = state, here.mass[state]
+    return same
+
+
+@inline
+def _geometric_sum(discount: float, laps: int) -> float:
+    """1 + discount**2 + discount**4 + ..., with `laps` terms."""
+    if discount == 1 or discount == 0:
+        return float(laps) if discount == 1 else 1.0
+    return math.expm1(2 * laps * math.log(discount)) / math.expm1(2 * math.log(discount))
+
+
 @kernel
 def _carry(
     outcomes: Outcomes,
@@ -73,14 +97,27 @@ def _carry(
     choices: Choices,
     here: _Crowd,
     there: _Crowd,
+    earlier: _Crowd,
     time_left: int,
     count: int,
     totals: Floats,
 ) -> tuple[int, int]:
-    """Take some steps. `totals` holds the value so far, the chance of success so far, and the discount so far."""
-    work = 0
+    """Take some steps. `totals` holds the value so far, the chance of success so far, and the discount so far.
+
+    `earlier` is room for the distribution of two steps ago, and is empty if the policy depends on the time.
+    """
+    work = steps = noted = 0
+    paid = two_paid = won_lately = 0.0
     while time_left and count and work < _WORK_PER_CALL:
-        arrived, paid, won = 0, 0.0, 0.0
+        if steps % 2 == 0 and len(earlier.mass):
+            repeats = _note(here, count, earlier, count == noted)
+            if repeats and time_left > 2 and won_lately == 0:
+                laps = (time_left - 1) // 2
+                totals[0] += totals[2] * two_paid * _geometric_sum(discount, laps)
+                totals[2] *= discount ** (2.0 * laps)
+                time_left -= 2 * laps
+            noted, won_lately = count, 0.0
+        arrived, paid_before, paid, won = 0, paid, 0.0, 0.0
         for index in range(count):
             state = unsigned(here.states[index])
             low, high = _in_force(choices, here.states[index], time_left)
@@ -103,5 +140,6 @@ def _carry(
         totals[0] += totals[2] * paid
         totals[1] += won
         totals[2] *= discount
+        steps, two_paid, won_lately = steps + 1, paid_before + discount * paid, won_lately + won
         time_left, work, count = time_left - 1, work + count, arrived
     return time_left, count

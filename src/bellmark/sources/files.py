@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from bellmark.core.limits import check_limit, limit
 from bellmark.errors import BellmarkError, brief
-
-MAX_FILE_BYTES = 500_000_000
 
 
 def as_path(path: object, what: str) -> Path:
@@ -25,18 +24,18 @@ def plain_os_errors(doing: str, advice: str = "") -> Iterator[None]:
         raise BellmarkError(f"Could not {doing}: {error.strerror or error}. {advice}".strip()) from error
 
 
-def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+def read_bytes(path: Path) -> bytes:
+    most = limit("file_bytes")
     with plain_os_errors(f"read {path}", "Check the path."), path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
-        data = file.read((size or limit) + 1) if size <= limit else b""  # a pipe has no size
-    if max(size, len(data)) > limit:
-        raise BellmarkError(f"{path} is larger than the limit of {limit:,} bytes.")
+        data = file.read((size or most) + 1) if size <= most else b""  # a pipe has no size
+    check_limit("file_bytes", max(size, len(data)), f"The size of {path}")
     return data
 
 
-def read_text(path: Path, encoding: str = "utf-8", limit: int = MAX_FILE_BYTES) -> str:
+def read_text(path: Path, encoding: str = "utf-8") -> str:
     """The text without a byte-order mark, and with every line end as a newline."""
-    data = read_bytes(path, limit)
+    data = read_bytes(path)
     advice = "Save it as UTF-8, or give its encoding in the setting encoding, as in encoding=cp1252."
     try:
         text = data.decode(encoding)

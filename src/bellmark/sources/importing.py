@@ -7,9 +7,9 @@ import gymnasium as gym
 import numpy as np
 
 from bellmark.core.labels import Labels
+from bellmark.core.limits import check_size
 from bellmark.core.live import Environment, layers
 from bellmark.core.model import Model
-from bellmark.core.outcomes import check_size
 from bellmark.core.table import NotATableError, read_table
 from bellmark.errors import BellmarkError, brief
 from bellmark.sources import known
@@ -48,7 +48,7 @@ def spaces_of(env: Any, name: str) -> tuple[Labels, Labels]:
             f"{name} has a {type(observations).__name__} observation space, and a Discrete one is needed. "
             "Wrap it in gymnasium.wrappers.DiscretizeObservation or TransformObservation."
         )
-    check_size(int(observations.n), int(actions.n))
+    check_size(int(observations.n), int(actions.n), name)
     states, moves = (
         Labels("state", int(observations.n), int(observations.start)),
         Labels("action", int(actions.n), int(actions.start)),

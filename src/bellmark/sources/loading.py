@@ -76,8 +76,8 @@ class _Request:
                 raise BellmarkError(f"{key} is set twice. Set it once.")
             if ours and key != "env" and key in defaults and key not in explicit:
                 raise BellmarkError(
-                    f"Both bellmark and {name} take a setting called {key}. Give the environment's as env={{{key!r}: ...}} "
-                    f"(--set env.{key}=...). Once that is given, a bare {key} is bellmark's."
+                    f"Both bellmark and {name} take a setting called {key}. Give the environment's as "
+                    f"env={{{key!r}: ...}} (--set env.{key}=...). Once that is given, a bare {key} is bellmark's."
                 )
             if key in _RESERVED:
                 raise BellmarkError(

@@ -15,7 +15,7 @@ from bellmark.learning.contract import Learner
 from bellmark.planning.evaluation import score
 from bellmark.studies.sampling import DEFAULT_EPISODES, DEFAULT_SEED, Sampled, following, play, session_of
 
-_CHECKPOINTS = 50
+_CHECKPOINTS = 40
 _LIVE_CHECKPOINTS = 20
 _EPISODES_AT_A_CHECKPOINT = 30
 
