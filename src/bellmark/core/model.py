@@ -1,5 +1,6 @@
 """A finite Markov decision process."""
 
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -7,8 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from bellmark.core.arrays import Bools, Floats, frozen
+from bellmark.core.exploration import explore
 from bellmark.core.labels import Labels
 from bellmark.core.layout import Layout
+from bellmark.core.limits import limits_in_force
 from bellmark.core.outcomes import Listing, Outcomes, start_distribution, tidy
 from bellmark.core.success import Success
 from bellmark.core.table import read_table, table_labels
@@ -58,6 +61,24 @@ class Model:
         return cls._from_listing(*read_arrays(P, R, layout, terminal), start)
 
     @classmethod
+    def from_function(
+        cls, outcomes: Callable[..., Any], *, start: Any, actions: Any = None, limits: Mapping[str, int] | None = None
+    ) -> Self:
+        """Explore from `start`, a state or a dict of probabilities by state. States are anything hashable.
+
+        `outcomes(state)` returns `{action: [(probability, next_state, reward, terminated), ...]}`. With
+        `actions` (a list of names, a count, or a function of the state that returns either), it is
+        `outcomes(state, action)` and returns one such list. An empty list makes the action unavailable,
+        and entering a state with no action ends the episode.
+
+        The function is asked only about states from which an episode can go on. States and actions are
+        numbered as they are met, unless they are small whole numbers, which keep their numbers.
+        `limits`, such as `{"states": 5_000_000}`, moves the sizes at which the search gives up.
+        """
+        with limits_in_force(limits):
+            return cls._from_listing(*explore(outcomes, start, actions))
+
+    @classmethod
     def _from_listing(cls, listing: Listing, states: Labels, actions: Labels, start: Any) -> Self:
         outcomes = tidy(listing, states, actions)
         model = cls(_states=states, _actions=actions, _outcomes=outcomes, start=start_distribution(start, states))
@@ -67,6 +88,16 @@ class Model:
                 "Give it one, or choose another start."
             )
         return model
+
+    @cached_property
+    def states(self) -> Sequence[Hashable]:
+        """The name of each state, by number."""
+        return _names(self._states)
+
+    @cached_property
+    def actions(self) -> Sequence[Hashable]:
+        """The name of each action, by number."""
+        return _names(self._actions)
 
     @property
     def n_states(self) -> int:
@@ -84,3 +115,7 @@ class Model:
     def __repr__(self) -> str:
         outcomes = len(self._outcomes.probability)
         return f"<Model: {self.n_states:,} states, {self.n_actions:,} actions, {outcomes:,} outcomes>"
+
+
+def _names(labels: Labels) -> Sequence[Hashable]:
+    return range(labels.first, labels.first + len(labels)) if labels.names is None else tuple(labels.names)

@@ -1,6 +1,6 @@
 """Gymnasium's transition table: `P[state][action] = [(probability, next_state, reward, terminated)]`."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -57,19 +57,19 @@ def _rows(table: Any) -> Iterator[tuple[Any, Any, list[tuple[float, Hashable, fl
     for state, row in _items(table, "P"):
         for action, outcomes in _items(row, f"P[{brief(state)}]"):
             try:
-                yield state, action, [_outcome(*outcome) for outcome in outcomes]
+                yield state, action, [as_outcome(*outcome) for outcome in outcomes]
             except (TypeError, ValueError, OverflowError):
                 raise NotATableError(f"P[{brief(state)}][{brief(action)}] is {brief(outcomes)}, but {_FORM}.") from None
 
 
-def _outcome(probability: Any, next_state: Any, reward: Any, terminated: Any) -> tuple[float, Hashable, float, bool]:
+def as_outcome(probability: Any, next_state: Any, reward: Any, terminated: Any) -> tuple[float, Hashable, float, bool]:
     if terminated not in (0, 1):  # the columns are in another order, or it is text such as "False"
         raise ValueError
     hash(next_state)
     return float(probability), next_state, float(reward), bool(terminated)
 
 
-def labels_for(kind: str, keys: Mapping[Hashable, None]) -> Labels:
+def labels_for(kind: str, keys: Collection[Hashable]) -> Labels:
     """Keys that are small whole numbers keep their numbers, so that a Q-table indexed by them fits."""
     numbers = [int(key) for key in keys if isinstance(key, int | np.integer) and key >= 0]
     if len(numbers) == len(keys) and max(numbers, default=0) < 1000 + 10 * len(keys):
