@@ -6,7 +6,11 @@ The names in `__all__` are the public interface. Every submodule is private.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from bellmark.worlds import registration as _registration
+
 __version__ = "0.1.0"
+
+_registration.register_worlds()
 
 # Imported on first use, so that `bellmark --help` does not wait for Numba.
 _HOMES = {

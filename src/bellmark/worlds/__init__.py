@@ -1,0 +1,1 @@
+"""The built-in worlds, and the adapter that makes any model a Gymnasium environment."""
