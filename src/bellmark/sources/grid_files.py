@@ -1,0 +1,88 @@
+"""A grid typed in a text file."""
+
+import re
+from pathlib import Path
+
+from bellmark.core.limits import check_limit, limit
+from bellmark.core.model import Model
+from bellmark.errors import BellmarkError
+from bellmark.sources.files import read_text
+from bellmark.worlds.grid import Rules, grid_model, marks_of
+
+_ROW = re.compile(r"\S[^\n]*")
+_NOT_A_CELL = re.compile(r"[^SGH#X.F a-z]")
+_SYNONYMS = str.maketrans("XF ", "#..")
+_KEY = "Use S for a start, G a goal, H a hole, # or X a wall, and a dot, F, a space or a letter from a to z for floor."
+
+
+def read_grid(
+    path: Path,
+    *,
+    slip: float = 0.0,
+    step_reward: float = 0.0,
+    goal_reward: float = 1.0,
+    hole_reward: float = 0.0,
+    encoding: str = "utf-8",
+) -> Model:
+    """`slip` is the chance of moving at a right angle, half to each side. The last step pays only its cell's reward."""
+    rules = Rules(slip, step_reward, goal_reward, hole_reward)
+    cells = marks_of(_rows(read_text(path, encoding), path))
+    try:
+        return grid_model(cells, rules)
+    except BellmarkError as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+def _rows(text: str, path: Path) -> list[str]:
+    """The rows of a valid grid, without their borders, and in the letters of a Layout."""
+
+    def line(position: int) -> int:
+        return text.count("\n", 0, position) + 1
+
+    def fault(position: int, cause: str) -> BellmarkError:
+        return BellmarkError(f"{path} line {line(position)}: {cause}")
+
+    rows: list[str] = []
+    first, last, bordered, most = 0, 0, False, limit("states")
+    for found in _ROW.finditer(text):
+        row, last = found[0].rstrip(), found.start()
+        has_border = len(row) > 1 and row[0] == row[-1] == "|"
+        if not rows:
+            first, bordered = last, has_border
+        if has_border:
+            row = row[1:-1]
+        if stray := _NOT_A_CELL.search(row):
+            column = last + has_border + stray.start() - text.rfind("\n", 0, last)
+            advice = "A border is a | at both ends of every row." if stray[0] == "|" else _KEY
+            raise fault(last, f"{stray[0]!r} in column {column:,} is not a cell. {advice}")
+        if has_border != bordered:
+            raise fault(
+                last,
+                f"this row has {'a' if has_border else 'no'} border, unlike the one on line {line(first)}. "
+                "Put a | at both ends of every row, or of none.",
+            )
+        if not row:
+            raise fault(last, "there are no cells between the borders. Remove the row, or fill it.")
+        if rows and len(row) != len(rows[0]):
+            advice = "" if bordered else " If a row begins or ends with a space as floor, put a | at both ends of each."
+            raise fault(
+                last,
+                f"this row has {_cells(len(row))}, but the one on line {line(first)} has {len(rows[0]):,}. "
+                f"Make all rows the same length.{advice}",
+            )
+        rows.append(row)
+        # Walls are not states, but they take memory too.
+        if (cells := len(rows) * len(row)) > most:
+            check_limit("states", cells, f"{path} line {line(last)}: a grid of {cells:,} cells or more")
+
+    if not rows:
+        raise fault(0, f"the file is empty. Draw a grid in it, one row to a line. {_KEY}")
+    if not any("S" in row for row in rows):
+        until = f", which ends on line {line(last)}," if len(rows) > 1 else ""
+        hint = " A lower-case s is floor." if any("s" in row for row in rows) else ""
+        raise fault(first, f"the grid{until} has no start. Mark at least one cell with S.{hint}")
+    return [row.translate(_SYNONYMS) for row in rows]
+
+
+def _cells(count: int) -> str:
+    return f"{count:,} cell{'s' * (count != 1)}"

@@ -1,0 +1,210 @@
+"""Any model as a Gymnasium environment. `step`, `model` and `P` read the same rows, so they cannot disagree."""
+
+import copy
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+import gymnasium as gym
+import numpy as np
+
+from bellmark.core.arrays import Bools, Floats, Ints, frozen
+from bellmark.core.labels import Labels, as_integer
+from bellmark.core.model import Model
+from bellmark.errors import BellmarkError, brief, suggest
+from bellmark.worlds import rendering
+from bellmark.worlds.spaces import space_of_names
+
+Row = dict[int, list[tuple[float, Any, float, bool]]]
+
+
+class ResetNeeded(BellmarkError, gym.error.ResetNeeded):
+    """No episode is under way."""
+
+
+class ModelEnv(gym.Env[Any, Any]):
+    """Observations are state numbers, or with `tabular=False` their names. Actions are always numbers.
+
+    `info["available_actions"]` lists the actions of the new state. `step` replaces any other by the
+    first of those, and then gives the action that it took as `info["replaced_by"]`.
+    """
+
+    metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012 (as Gymnasium declares it)
+
+    def __init__(self, model: Model, *, tabular: bool = True, render_mode: str | None = None) -> None:
+        if not isinstance(tabular, bool | np.bool_):
+            raise BellmarkError(f"tabular must be true or false, not {brief(tabular)}.")
+        if render_mode not in (None, *(modes := self.metadata["render_modes"])):
+            raise BellmarkError(f"There is no render_mode {brief(render_mode)}.{suggest(render_mode, modes)}")
+        self._model, self.tabular, self.render_mode = model, bool(tabular), render_mode
+        self.observation_space = gym.spaces.Discrete(model.n_states) if tabular else space_of_names(model._states)
+        self.action_space = gym.spaces.Discrete(model.n_actions)
+        self.s: int | None = None
+        """The number of the current state, under the name that Gymnasium's own tabular worlds give it."""
+        self._last_action: int | None = None
+        self._ended = False
+        self._starts = np.flatnonzero(model.start)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.s = int(self._starts[self._draw(self._model.start[self._starts])])
+        self._last_action, self._ended = None, False
+        return self._shown(self.s), {"available_actions": self._available(self.s)}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if self.s is None:
+            raise ResetNeeded("There is no episode to step in yet. Call reset() before step().")
+        if self._ended:
+            raise ResetNeeded("The episode has terminated. Call reset() before the next step().")
+        asked = self._action_number(action)
+        taken = self._taken(self.s, asked)
+        probability, next_state, reward, terminated = self._outcomes(self.s, taken)
+        drawn = self._draw(probability)
+        self.s, self._last_action, self._ended = int(next_state[drawn]), taken, bool(terminated[drawn])
+        info: dict[str, Any] = {"available_actions": self._available(self.s)}
+        if taken != asked:
+            info["replaced_by"] = taken
+        return self._shown(self.s), float(reward[drawn]), self._ended, False, info
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        if self.s is None:
+            raise ResetNeeded("There is no episode to draw yet. Call reset() before render().")
+        if self.render_mode == "ansi":
+            return rendering.as_text(self._model, self.s, self._last_action)
+        return rendering.as_image(self._model, self.s)
+
+    def model(self, state: Any, action: Any) -> tuple[list[Any], Floats, Bools, Floats]:
+        """What `step(action)` can do in `state`: next states, rewards, terminals and probabilities."""
+        number = self._state_number(state)
+        probability, next_state, reward, terminated = self._outcomes(
+            number, self._taken(number, self._action_number(action))
+        )
+        return [self._shown(each) for each in next_state.tolist()], reward, terminated, probability
+
+    @property
+    def P(self) -> Mapping[Any, Row]:
+        """Gymnasium's table, `P[state][action] = [(probability, next_state, reward, terminated), ...]`.
+
+        A row has only the available actions. In a state with none, every action absorbs, as in FrozenLake's holes.
+        """
+        return _Table(self.states(), self._row)
+
+    @property
+    def initial_state_distrib(self) -> Floats:
+        return self._model.start
+
+    def states(self) -> Sequence[Any]:
+        """Every observation, in the order of the states' numbers."""
+        labels = self._model._states
+        if self.tabular:
+            return range(len(labels))
+        return range(labels.first, labels.first + len(labels)) if labels.names is None else labels.names
+
+    def actions(self) -> range:
+        return range(self._model.n_actions)
+
+    def state2id(self, state: Any) -> int:
+        return self._model._states.number(state)
+
+    def id2state(self, number: int) -> Hashable:
+        return self._model._states.name(_checked(number, self._model._states))
+
+    def action2id(self, action: Any) -> int:
+        labels = self._model._actions
+        if labels.meaning is None or labels.find(action) is not None:
+            return labels.number(action)
+        words = [labels.meaning(number) for number in self.actions()]
+        if not isinstance(action, str) or action not in words:
+            raise BellmarkError(f"There is no action {brief(action)}.{suggest(action, words)}")
+        return words.index(action)
+
+    def id2action(self, number: int) -> Hashable:
+        labels = self._model._actions
+        return (labels.meaning or labels.name)(_checked(number, labels))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Copies share the model, which is immutable and may be very large."""
+        for shared in (self._model, self._model._states, self._starts):
+            memo[id(shared)] = shared
+        twin = memo[id(self)] = copy.copy(self)
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
+
+    def _shown(self, state: int) -> Any:
+        return state if self.tabular else self._model._states.name(state)
+
+    def _state_number(self, shown: Any) -> int:
+        if not self.tabular:
+            return self.state2id(shown)
+        return _checked(shown, self._model._states, " state2id gives the number of a name.")
+
+    def _action_number(self, action: Any) -> int:
+        return _checked(action, self._model._actions, " action2id gives the number of a name.")
+
+    def _available(self, state: int) -> list[int]:
+        actions: list[int] = self._model.available[state].nonzero()[0].tolist()
+        return actions
+
+    def _taken(self, state: int, action: int) -> int:
+        available = self._model.available[state]
+        return action if available[action] else int(available.argmax())
+
+    def _outcomes(self, state: int, action: int) -> tuple[Floats, Ints, Floats, Bools]:
+        """`action` is available, unless `state` has no action at all."""
+        rows, pair = self._model._outcomes, state * self._model.n_actions + action
+        span = slice(rows.offsets[pair], rows.offsets[pair + 1])
+        if span.start == span.stop:
+            return frozen([1.0]), frozen([state]), frozen([0.0]), frozen([True])
+        # Unpickling can make an array writeable, so the flag is not left to the model.
+        return (
+            frozen(rows.probability[span]),
+            rows.next_state[span],
+            frozen(rows.reward[span]),
+            frozen(rows.terminated[span]),
+        )
+
+    def _row(self, shown: Any) -> Row:
+        state, row = self._state_number(shown), {}
+        for action in self._available(state) or self.actions():
+            probability, next_state, reward, terminated = (each.tolist() for each in self._outcomes(state, action))
+            row[action] = list(zip(probability, map(self._shown, next_state), reward, terminated, strict=True))
+        return row
+
+    def _draw(self, chances: Floats) -> int:
+        spot = self.np_random.random()
+        if len(chances) == 1:
+            return 0
+        return min(int(chances.cumsum().searchsorted(spot, side="right")), len(chances) - 1)
+
+
+def _checked(value: Any, labels: Labels, advice: str = "") -> int:
+    number = as_integer(value)
+    if number is None or not 0 <= number < len(labels):
+        raise BellmarkError(
+            f"There is no {labels.kind} number {brief(value)}. The {labels.kind}s are 0 to {len(labels) - 1}."
+            + (advice if number is None else "")
+        )
+    return number
+
+
+class _Table(Mapping[Any, Row]):
+    """Builds a row when it is asked for. As Python objects, a large model would take gigabytes."""
+
+    def __init__(self, states: Sequence[Any], row: Callable[[Any], Row]) -> None:
+        self._states, self._row = states, row
+
+    def __getitem__(self, state: Any) -> Row:
+        try:
+            return self._row(state)
+        except BellmarkError:
+            raise KeyError(state) from None
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._states)
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    def __repr__(self) -> str:
+        return f"<Transition table of {len(self):,} states>"

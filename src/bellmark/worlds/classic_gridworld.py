@@ -1,0 +1,16 @@
+"""Russell and Norvig's 4x3 world (Artificial Intelligence: A Modern Approach, chapter 17)."""
+
+from bellmark.core.model import Model
+from bellmark.worlds.grid import Rules, grid_model, marks_of
+
+_MAP = (
+    "...G",
+    ".#.H",
+    "S...",
+)  # fmt: skip
+
+
+def classic_gridworld(
+    *, slip: float = 0.2, step_reward: float = -0.04, goal_reward: float = 1.0, hole_reward: float = -1.0
+) -> Model:
+    return grid_model(marks_of(_MAP), Rules(slip, step_reward, goal_reward, hole_reward))

@@ -1,0 +1,18 @@
+"""Cliff walking (Sutton and Barto, example 6.6)."""
+
+from bellmark.core.model import Model
+from bellmark.worlds.grid import Rules, grid_model, marks_of
+
+_MAP = (
+    "............",
+    "............",
+    "............",
+    "SCCCCCCCCCCG",
+)  # fmt: skip
+
+
+def cliff_walk(
+    *, slip: float = 0.0, step_reward: float = -1.0, goal_reward: float = -1.0, hole_reward: float = -100.0
+) -> Model:
+    """A step off the cliff pays `hole_reward` and leads back to the start. The episode goes on."""
+    return grid_model(marks_of(_MAP), Rules(slip, step_reward, goal_reward, hole_reward))

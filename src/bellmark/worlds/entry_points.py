@@ -1,0 +1,41 @@
+"""What Gymnasium calls to make a world. Each name in `WORLDS` is an attribute here, made when it is asked for."""
+
+import inspect
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from bellmark.core.model import Model
+from bellmark.errors import BellmarkError, brief, suggest
+from bellmark.worlds.adapter import ModelEnv
+from bellmark.worlds.registration import WORLDS
+
+
+def world_function(name: str) -> Callable[..., Model]:
+    module, _, function = WORLDS[name].partition(".")
+    world: Callable[..., Model] = getattr(import_module(f"bellmark.worlds.{module}"), function)
+    return world
+
+
+def _keywords(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    parameters = inspect.signature(function).parameters
+    return {name: each for name, each in parameters.items() if each.kind is each.KEYWORD_ONLY}
+
+
+def __getattr__(name: str) -> Callable[..., ModelEnv]:
+    if name not in WORLDS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    world = world_function(name)
+    worlds_own, adapters_own = _keywords(world), _keywords(ModelEnv.__init__)
+    known = worlds_own | adapters_own
+
+    def make(**settings: Any) -> ModelEnv:
+        for key in settings:
+            if key not in known:
+                raise BellmarkError(f"bellmark/{name}-v0 has no setting {brief(key)}.{suggest(key, known)}")
+        options = {key: settings.pop(key) for key in adapters_own if key in settings}
+        return ModelEnv(world(**settings), **options)
+
+    # Gymnasium reads the render modes from `metadata`, and `load` reads the settings from the signature.
+    vars(make).update(metadata=ModelEnv.metadata, __signature__=inspect.Signature(list(known.values())))
+    return make

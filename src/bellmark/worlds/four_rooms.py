@@ -1,0 +1,24 @@
+"""Four rooms joined by hallways (Sutton, Precup and Singh, 1999)."""
+
+from bellmark.core.model import Model
+from bellmark.worlds.grid import Rules, grid_model, marks_of
+
+_MAP = (
+    ".....#.....",
+    ".....#...G.",
+    "...........",
+    ".....#.....",
+    ".....#.....",
+    "#.####.....",
+    ".....###.##",
+    ".....#.....",
+    ".....#.....",
+    "...........",
+    "S....#.....",
+)  # fmt: skip
+
+
+def four_rooms(
+    *, slip: float = 0.0, step_reward: float = 0.0, goal_reward: float = 1.0, hole_reward: float = 0.0
+) -> Model:
+    return grid_model(marks_of(_MAP), Rules(slip, step_reward, goal_reward, hole_reward))

@@ -1,0 +1,22 @@
+"""How a world says what it asks for: its rewards, and what counts as a success."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from bellmark.core.outcomes import MAX_REWARD
+from bellmark.core.success import Success, ending_in
+from bellmark.errors import check_number
+
+
+def check_reward(name: str, reward: object) -> float:
+    """The range is so wide that it is mentioned only to a number outside it."""
+    return check_number(name, check_number(name, reward), -MAX_REWARD, MAX_REWARD)
+
+
+def reaching(states: Iterable[int], description: str) -> Success:
+    """Terminating in one of `states`, whatever the rewards, and whatever a live environment shows instead."""
+    return ending_in(states, description, _true_state)
+
+
+def _true_state(env: Any) -> int:
+    return int(env.unwrapped.s)

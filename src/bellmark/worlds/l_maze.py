@@ -1,0 +1,21 @@
+"""A room with an L-shaped wall between the start and the goal."""
+
+from bellmark.core.model import Model
+from bellmark.worlds.grid import Rules, grid_model, marks_of
+
+_MAP = (
+    "..........",
+    "........G.",
+    "..........",
+    ".######...",
+    "......#...",
+    "......#...",
+    "......#...",
+    "...S..#...",
+    "..........",
+    "..........",
+)  # fmt: skip
+
+
+def l_maze(*, slip: float = 0.0, step_reward: float = 0.0, goal_reward: float = 1.0, hole_reward: float = 0.0) -> Model:
+    return grid_model(marks_of(_MAP), Rules(slip, step_reward, goal_reward, hole_reward))

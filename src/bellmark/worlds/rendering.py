@@ -1,0 +1,61 @@
+"""A model's current state as text or as an image, with nothing but NumPy."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bellmark.core.model import Model
+
+Image = NDArray[np.uint8]
+
+_AGENT = "@"
+# From Okabe and Ito's palette, which colour-blind readers can tell apart. Any other mark is a letter's.
+_COLOURS = {
+    ".": (245, 245, 245),
+    "#": (60, 60, 60),
+    "S": (170, 215, 240),
+    "G": (0, 158, 115),
+    "H": (213, 94, 0),
+    "C": (213, 94, 0),
+}
+_LETTER, _LINE, _AGENT_COLOUR = (240, 228, 66), (200, 200, 200), (0, 80, 150)
+_SIDE, _LARGEST_CELL, _SMALLEST_RULED_CELL, _SMALLEST_AGENT = 640, 48, 6, 4  # in pixels
+
+
+def as_text(model: Model, state: int, last_action: int | None) -> str:
+    """The map, if there is one, with @ for the agent. Then the state and the action that led to it."""
+    lines = []
+    if (layout := model._layout) is not None:
+        mark = np.ascontiguousarray(np.where(layout.state == state, _AGENT, layout.mark))
+        lines = mark.view(f"U{mark.shape[1]}").ravel().tolist()
+    caption = f"State: {model._states.text(state)}"
+    if last_action is not None:
+        caption += f". Last action: {model._actions.text(last_action)}"
+    # A name may come from a user's file, and must not steer their terminal.
+    lines.append("".join(char if char.isprintable() else repr(char)[1:-1] for char in caption))
+    return "\n".join(lines) + "\n"
+
+
+def as_image(model: Model, state: int) -> Image:
+    """The map with a disc for the agent. A model with no map gets a tile for each state, in reading order."""
+    if (layout := model._layout) is not None:
+        mark, (row, column) = layout.mark, np.argwhere(layout.state == state)[0]
+    else:
+        width = math.isqrt(model.n_states - 1) + 1
+        mark = np.full((-(-model.n_states // width), width), "#")
+        mark.flat[: model.n_states] = np.where(model.start > 0, "S", ".")
+        row, column = divmod(state, width)
+    colours = np.full((*mark.shape, 3), _LETTER, dtype=np.uint8)
+    for letter, colour in _COLOURS.items():
+        colours[mark == letter] = colour
+
+    # An even size where there is room for one, because video encoders need even sides.
+    cell = max(1, min(_LARGEST_CELL, _SIDE // max(mark.shape) // 2 * 2))
+    image = colours.repeat(cell, axis=0).repeat(cell, axis=1)
+    if cell >= _SMALLEST_RULED_CELL:
+        image[::cell] = image[-1] = image[:, ::cell] = image[:, -1] = _LINE
+    y, x = np.ogrid[: image.shape[0], : image.shape[1]]
+    squared = (y + 0.5 - (row + 0.5) * cell) ** 2 + (x + 0.5 - (column + 0.5) * cell) ** 2
+    image[squared <= max(0.33 * cell, _SMALLEST_AGENT) ** 2] = _AGENT_COLOUR
+    return image

@@ -1,0 +1,21 @@
+"""An open, slippery room in which only the goal pays."""
+
+from bellmark.core.model import Model
+from bellmark.worlds.grid import Rules, grid_model, marks_of
+
+_MAP = (
+    "..........",
+    "..........",
+    "..........",
+    "..........",
+    ".S....G...",
+    "..........",
+    "..........",
+    "..........",
+)  # fmt: skip
+
+
+def sparse_gridworld(
+    *, slip: float = 0.2, step_reward: float = 0.0, goal_reward: float = 1.0, hole_reward: float = 0.0
+) -> Model:
+    return grid_model(marks_of(_MAP), Rules(slip, step_reward, goal_reward, hole_reward))

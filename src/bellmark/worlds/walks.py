@@ -1,0 +1,39 @@
+"""The random walks of Sutton and Barto's examples 6.2 and 7.1, with the direction left to the agent."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bellmark.core.arrays import frozen
+from bellmark.core.labels import Labels
+from bellmark.core.layout import Layout
+from bellmark.core.model import Model
+from bellmark.core.outcomes import Listing
+from bellmark.worlds.goals import check_reward, reaching
+from bellmark.worlds.grid import marks_of
+
+
+def five_walk(*, left_reward: float = 0.0, right_reward: float = 1.0) -> Model:
+    return _walk(5, left_reward, right_reward)
+
+
+def nineteen_walk(*, left_reward: float = -1.0, right_reward: float = 1.0) -> Model:
+    return _walk(19, left_reward, right_reward)
+
+
+def _walk(length: int, left_reward: float, right_reward: float) -> Model:
+    """There are no end states: a step off the line ends the episode where the agent stood."""
+    aimed = (np.arange(length)[:, None] + [-1, 1]).ravel()
+    off_left, off_right = aimed < 0, aimed >= length
+    reward = np.select(
+        [off_left, off_right], [check_reward("left_reward", left_reward), check_reward("right_reward", right_reward)]
+    )
+    listing = Listing(
+        np.arange(len(aimed)), np.ones(len(aimed)), aimed.clip(0, length - 1), reward, off_left | off_right
+    )
+    actions = Labels("action", 2, names=("left", "right"))
+    return replace(
+        Model._from_listing(listing, Labels("state", length), actions, length // 2),
+        _success=reaching([length - 1], "stepping off the right end"),
+        _layout=Layout(frozen([np.arange(length)]), marks_of(["S".center(length, ".")]), "←→"),
+    )
