@@ -239,7 +239,7 @@ def _size(state: Hashable, most: int) -> int:
         if isinstance(part, tuple | frozenset):
             total += sys.getsizeof(part) + _PLAIN_BYTES * (part is not state)
             parts.extend(part)
-        elif hasattr(type(part), "__dataclass_fields__") and type(part).__eq__ is not object.__eq__:
+        elif hasattr(type(part), "__dataclass_fields__") and part.__dataclass_params__.eq:
             parts.append(tuple(getattr(part, field.name, None) for field in dataclasses.fields(part) if field.compare))
         else:
             total += max(sys.getsizeof(part) - _PLAIN_BYTES, 0)

@@ -89,6 +89,19 @@ class Model:
             )
         return model
 
+    def to_arrays(self, layout: str = "SAS", sparse: bool = False) -> tuple[Any, Floats]:
+        """New arrays `(P, R)` as `from_arrays` takes them. A sparse `P` is a SciPy `csr_array`.
+
+        An unavailable action has a row of zeros and a reward of -inf. Arrays cannot mark an outcome as
+        terminating, so a state that is entered only by termination, or has no action, absorbs and pays 0.
+        If episodes also end in states from which others go on, those endings lead to one extra
+        absorbing state, numbered last.
+        """
+        from bellmark.core.export import as_arrays  # SciPy is slow to import
+
+        P, R, _ = as_arrays(self._outcomes, self.start, layout, dense=not sparse)
+        return P, R
+
     @cached_property
     def states(self) -> Sequence[Hashable]:
         """The name of each state, by number."""

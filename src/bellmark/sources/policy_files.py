@@ -2,6 +2,8 @@
 
 import io
 import json
+import math
+import re
 import tokenize
 from pathlib import Path
 from typing import Any
@@ -11,21 +13,22 @@ import numpy as np
 from bellmark.core.accept import as_choices
 from bellmark.core.arrays import Ints, owners
 from bellmark.core.labels import Labels
+from bellmark.core.outcomes import SUM_TOLERANCE
 from bellmark.core.policy import Choices, Policy
 from bellmark.core.task import MAX_TIME_LIMIT, Task
-from bellmark.errors import BellmarkError, brief, suggest
+from bellmark.errors import BellmarkError, brief, warn
+from bellmark.sources.cell_names import cell_texts, escape, name_text, name_texts, plain_name
 from bellmark.sources.files import plain_os_errors, read_text
-from bellmark.sources.sheets import Sheet, read_sheet, sheet_text, text_rows
+from bellmark.sources.sheets import ROUNDED_SUM, Cell, Sheet, Source, heading, meant_column, sheet_text, text_sheet
 
 _REQUIRED = ("state", "action")
 _OPTIONAL = ("probability", "time_left")
-_ROUNDED_SUM = 1e-3  # three times 0.3333, as people type it
 
 
 def policy_format(path: Path) -> str:
     kind = path.suffix.lower()
     if kind not in (".csv", ".tsv", ".json", ".npy"):
-        raise BellmarkError(f"{path}: a policy file ends in .csv, .json or .npy.")
+        raise BellmarkError(f"{path}: a policy file ends in .csv, .tsv, .json or .npy.")
     return kind
 
 
@@ -35,11 +38,7 @@ def read_policy(task: Task, path: Path, encoding: str = "utf-8") -> Policy:
         given: Any = _read_array(path)
     else:
         text = read_text(path, encoding)
-        sheet = (
-            _json_sheet(path, text)
-            if kind == ".json"
-            else read_sheet(path, text_rows(path, text, _REQUIRED), _REQUIRED, _OPTIONAL)
-        )
+        sheet = _json_sheet(path, text) if kind == ".json" else text_sheet(path, text, _REQUIRED, _OPTIONAL)
         given = Policy(_from_sheet(sheet, task), task._states, task._actions)
     try:
         return Policy(as_choices(given, task), task._states, task._actions)
@@ -68,32 +67,52 @@ def _json_sheet(path: Path, text: str) -> Sheet:
         raise BellmarkError(f"{path}: this JSON is nested too deeply, or holds too long a number.") from None
     if not isinstance(records, list) or not records or not all(isinstance(record, dict) for record in records):
         raise BellmarkError(f'{path}: a policy is a list of records such as {{"state": 0, "action": 1}}.')
-    sheet = Sheet(path, {name: [] for name in _REQUIRED + _OPTIONAL}, range(1, len(records) + 1), "record")
+    known = {heading(name): name for name in _REQUIRED + _OPTIONAL}
+    sheet = Sheet(Source(str(path), "record"), {name: [] for name in known.values()}, range(1, len(records) + 1))
+    columns_of: dict[tuple[str, ...], dict[str, str]] = {}  # records mostly have the same keys
     for row, record in enumerate(records):
-        values = {key.lower(): value for key, value in record.items()}
-        for key in values.keys() - sheet.columns.keys():
-            if "Did you mean" in (hint := suggest(key, sheet.columns.keys() - values.keys())):
-                raise sheet.error(row, f"there is no key {brief(key)}.{hint}")
+        if (keys := tuple(record)) not in columns_of:
+            columns_of[keys] = _columns(sheet, row, keys, known)
         for name, cells in sheet.columns.items():
-            value = values.get(name)
-            cell = (
-                str(value).replace("[", "(").replace("]", ")")
-                if isinstance(value, list)
-                else ""
-                if value is None
-                else str(value)
-            )
-            cells.append(f"'{cell}" if cell.startswith("'") and cell.lstrip("'")[:1] in tuple("=+-@\t\r") else cell)
+            key = columns_of[keys].get(name)
+            try:
+                cells.append("" if key is None else _json_cell(record[key], is_name=name in _REQUIRED))
+            except RecursionError:
+                raise sheet.error(row, f"the {name} is nested too deeply.") from None
     return sheet
+
+
+def _columns(sheet: Sheet, row: int, keys: tuple[str, ...], known: dict[str, str]) -> dict[str, str]:
+    """The key that a record uses for each column."""
+    columns: dict[str, str] = {}
+    for key in keys:
+        if (name := known.get(heading(key))) and columns.setdefault(name, key) != key:
+            raise sheet.error(row, f"there are two keys for the {name}. Remove one.")
+    for key in keys:
+        if key not in columns.values() and (meant := meant_column(key, sheet.columns.keys() - columns.keys())):
+            raise sheet.error(row, f"there is no key {brief(key)}. Did you mean {meant!r}?")
+    return columns
+
+
+def _json_cell(value: Any, *, is_name: bool) -> Cell:
+    if value is None:
+        return ""
+    if is_name:
+        return escape(name_text(value))  # JSON's text is exact, and the sheet will undo an escape
+    return value if isinstance(value, float) else str(value).strip()
 
 
 def _numbered(sheet: Sheet, column: str, labels: Labels) -> Ints:
     names = sheet.names(column)
+    written = {name_text(name): number for number, name in enumerate(labels.names or ())}
     numbers = {}
     for name in dict.fromkeys(names):
+        number = written.get(name)
+        # Blanks may have slipped into JSON's text, and a column of floats is saved as 1.0 or 1,0.
+        for spelling in (name, name.strip(), re.sub(r"(?<=\d)[.,]0{1,2}$", "", name)):
+            number = labels.find(spelling) if number is None else number
         try:
-            whole = name.removesuffix(".0") if labels.names is None else name  # as a float column is saved
-            numbers[name] = labels.number(whole)
+            numbers[name] = labels.number(name) if number is None else number
         except BellmarkError as error:
             raise sheet.error(names.index(name), error) from None
     return np.array([numbers[name] for name in names])
@@ -101,9 +120,7 @@ def _numbered(sheet: Sheet, column: str, labels: Labels) -> Ints:
 
 def _from_sheet(sheet: Sheet, task: Task) -> Choices:
     state, action = _numbered(sheet, "state", task._states), _numbered(sheet, "action", task._actions)
-    weight, since = sheet.numbers("probability", blank=1), sheet.numbers("time_left", blank=1)
-    for row in np.flatnonzero(~((weight >= 0) & (weight <= 1)))[:1]:
-        raise sheet.error(row, f"the probability is {weight[row]:g}. It must be from 0 to 1.")
+    weight, since = sheet.probabilities("probability", blank=1), sheet.numbers("time_left", blank=1)
     for row in np.flatnonzero(~((since >= 1) & (since <= MAX_TIME_LIMIT) & (since == np.floor(since))))[:1]:
         raise sheet.error(
             row, f"time_left is {since[row]:g}. It must be a whole number, and is 1 on an episode's last step."
@@ -112,12 +129,15 @@ def _from_sheet(sheet: Sheet, task: Task) -> Choices:
         state.astype(np.int64) << 32 | since.astype(np.int64), return_index=True, return_inverse=True
     )
     totals = np.bincount(group, weight)
-    for index in np.flatnonzero(np.abs(totals - 1) > _ROUNDED_SUM)[:1]:
-        raise sheet.error(
-            np.flatnonzero(group == index)[-1],
-            f"the probabilities in state {task._states.text(state[first[index]])} sum to {totals[index]:.10g}, not 1. "
-            "List each state once, or give its actions probabilities that add up.",
-        )
+
+    def complaint(index: int) -> str:
+        where, name = sheet.at(np.flatnonzero(group == index)[-1]), task._states.text(state[first[index]])
+        return f"{where}: the probabilities in state {name} sum to {totals[index]:.10g}, not 1."
+
+    for index in np.flatnonzero(np.abs(totals - 1) > ROUNDED_SUM)[:1]:
+        raise BellmarkError(f"{complaint(index)} List each state once, or give its actions probabilities that add up.")
+    for index in np.flatnonzero(np.abs(totals - 1) > SUM_TOLERANCE)[:1]:
+        warn(f"{complaint(index)} They were scaled to sum to 1, as were any others like them.")
     # A state's earliest distribution also covers every shorter time.
     earliest = np.diff(moment >> 32, prepend=-1) > 0
     since = np.where(earliest[group], 1, since)
@@ -137,9 +157,12 @@ def policy_bytes(policy: Policy, kind: str) -> bytes:
         np.save(buffer, policy.actions)
         return buffer.getvalue()
     choices = policy._choices
+    states, actions = (
+        _json_names(each) if kind == ".json" else cell_texts(each) for each in (policy._states, policy._actions)
+    )
     columns: dict[str, list[Any]] = {
-        "state": [policy._states.name(state) for state in owners(choices.offsets).tolist()],
-        "action": [policy._actions.name(action) for action in choices.action.tolist()],
+        "state": [states[state] for state in owners(choices.offsets).tolist()],
+        "action": [actions[action] for action in choices.action.tolist()],
     }
     if (choices.weight != 1).any():
         columns["probability"] = choices.weight.tolist()
@@ -147,6 +170,18 @@ def policy_bytes(policy: Policy, kind: str) -> bytes:
         columns["time_left"] = choices.since.tolist()
     rows = zip(*columns.values(), strict=True)
     if kind == ".json":
-        records = (json.dumps(dict(zip(columns, row, strict=True)), default=str) for row in rows)
+        records = (json.dumps(dict(zip(columns, row, strict=True))) for row in rows)
         return ("[\n" + ",\n".join(records) + "\n]\n").encode()
     return sheet_text(list(columns), rows, "\t" if kind == ".tsv" else ",").encode()
+
+
+def _json_names(labels: Labels) -> list[Any]:
+    """Each name in JSON's own types where they can hold it, and otherwise as its text."""
+
+    def fits(name: object) -> bool:
+        if isinstance(name, tuple):
+            return all(map(fits, name))
+        return type(name) in (str, int, bool) or (type(name) is float and math.isfinite(name))
+
+    names = (plain_name(labels.name(number)) for number in range(len(labels)))
+    return [name if fits(name) else text for name, text in zip(names, name_texts(labels), strict=True)]
