@@ -182,8 +182,9 @@ def _draw_arrows(
     """Where cells are too small for an arrow each, a regular sample gets one. Returns a note if so."""
     across, down = (1 if side >= _CELL_FOR_ARROWS else math.ceil(_SPACE_FOR_SAMPLED_ARROWS / side) for side in cell)
     sampled = across > 1 or down > 1
-    chosen = np.zeros(grid.mark.shape, dtype=bool)
-    chosen[down // 2 :: down, across // 2 :: across] = True
+    rows, columns = grid.mark.shape
+    chosen = np.zeros((rows, columns), dtype=bool)
+    chosen[_centred(rows, down), _centred(columns, across)] = True
     row, column = np.nonzero(chosen & (grid.arrow != " "))
     if not len(row):
         return []
@@ -191,7 +192,7 @@ def _draw_arrows(
     u, v = np.array([_DIRECTIONS[arrow] for arrow in grid.arrow[row, column]]).T
     ax.quiver(
         column,
-        len(chosen) - 1 - row + (0.14 if above_values else 0),
+        rows - 1 - row + (0.14 if above_values else 0),
         u,
         v,
         color=_INK if sampled else ink[row, column].tolist(),
@@ -206,6 +207,11 @@ def _draw_arrows(
         headaxislength=4.1,
     )
     return [f"Arrows are for one cell in each {across:,} \N{MULTIPLICATION SIGN} {down:,}."] if sampled else []
+
+
+def _centred(count: int, step: int) -> slice:
+    """Every `step`th of `count`, about half a step or more from both edges."""
+    return slice(min((step + count % step) // 2, count // 2), count - (step - 1) // 2 if count > step else None, step)
 
 
 def _write_marks(ax: Axes, grid: Map, ink: NDArray[np.str_], cell: float) -> list[Any]:

@@ -41,7 +41,8 @@ def map_of(solution: Solution) -> Map:
             f"{solution._task.name} is not a grid, so there is no map to draw. Print the solution for a table instead."
         )
     state = model._layout.state
-    acting = (state >= 0) & any_in_row(model.available)[state]
+    # Gymnasium's tables list actions even for the cells in which no episode goes on.
+    acting = (state >= 0) & any_in_row(model.available)[state] & ~np.isin(model._layout.mark, ["G", "H", "C"])
     value = np.where(acting, solution.values[state], np.nan)
     arrow = np.array(list(model._layout.arrows))[solution.policy.actions[state]]
     # Where there is no value, no action is best.
@@ -62,7 +63,7 @@ def value_texts(grid: Map) -> list[list[str]]:
 
 def caveats(solution: Solution, grid: Map) -> list[str]:
     """What a reader must know before trusting the picture."""
-    notes = []
+    notes = [] if solution.method == "exact" else [f"These figures are {solution.method}, not exact."]
     if (limit := solution.objective.time_limit) is not None:
         notes.append(f"Shown at the start of an episode, with {counted(limit, 'steps')} left.")
     if solution.error_bound > max(1e-5 * np.abs(grid.finite_values).max(initial=0), 1e-8):

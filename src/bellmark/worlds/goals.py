@@ -1,7 +1,10 @@
 """How a world says what it asks for: its rewards, and what counts as a success."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from bellmark.core.outcomes import MAX_REWARD
 from bellmark.core.success import Success, ending_in
@@ -15,8 +18,9 @@ def check_reward(name: str, reward: object) -> float:
 
 def reaching(states: Iterable[int], description: str) -> Success:
     """Terminating in one of `states`, whatever the rewards, and whatever a live environment shows instead."""
-    return ending_in(states, description, _true_state)
+    rule = ending_in(states, description)
 
+    def judge_live(_observation: Any, reward: float, terminated: bool, env: Any) -> bool:
+        return bool(rule.judge(np.array([env.unwrapped.s]), np.array([reward]), np.array([terminated]))[0])
 
-def _true_state(env: Any) -> int:
-    return int(env.unwrapped.s)
+    return replace(rule, judge_live=judge_live)
