@@ -5,6 +5,7 @@ date or a truth value. Apostrophes go around a name that is empty or has blanks 
 """
 
 import re
+import unicodedata
 from collections.abc import Hashable
 
 import numpy as np
@@ -15,12 +16,18 @@ from bellmark.errors import BellmarkError, brief
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,14}", re.ASCII)  # a spreadsheet keeps 15 digits
 _CONVERTED = re.compile(r"[=+\-@].*|\.?\d[\d.,:/%e+\- ]*|true|false", re.ASCII | re.DOTALL | re.IGNORECASE)
 _UNWRITABLE = re.compile("[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
+_UNSEEN = str.maketrans("\xa0\u202f", "  ", "\xad\u200b\u2060\ufeff")  # no-break spaces, and marks of no width
 _LONGEST = 32_000  # about what a cell in Excel holds
 
 
 def is_whole_number(text: str) -> bool:
     """Whether `text` is an integer in its usual spelling, as 7 is and 007 is not."""
     return _WHOLE.fullmatch(text) is not None
+
+
+def appearance(name: str) -> str:
+    """The same for names that nobody could tell apart on a screen, such as an é typed in two ways."""
+    return name if name.isascii() else unicodedata.normalize("NFC", name.translate(_UNSEEN))
 
 
 def escape(name: str) -> str:
@@ -60,13 +67,13 @@ def plain_name(name: object) -> Hashable:
 
 
 def name_texts(labels: Labels) -> list[str]:
-    """The text of each name, if no two are the same."""
+    """The text of each name, if no two look the same."""
     texts = [name_text(labels.name(number)) for number in range(len(labels))]
     numbers: dict[str, int] = {}
     for number, text in enumerate(texts):
-        if (other := numbers.setdefault(text, number)) != number:
+        if (other := numbers.setdefault(appearance(text), number)) != number:
             raise BellmarkError(
-                f"The {labels.kind}s {labels.name(other)!r:.80} and {labels.name(number)!r:.80} would both be "
+                f"The {labels.kind}s {labels.name(other)!a:.80} and {labels.name(number)!a:.80} would both be "
                 f"written as {brief(text)}. Rename one, or write arrays, which need no names."
             )
     return texts

@@ -1,4 +1,4 @@
-"""Numbers as people type them: a decimal point or comma, grouped thousands, percentages and fractions."""
+"""Numbers as people type them: a decimal point or comma, grouped thousands, percentages, fractions and money."""
 
 import re
 
@@ -6,6 +6,8 @@ _PLAIN = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?", re.ASC
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<by>[., '])\d{3}(?:(?P=by)\d{3})*(?:(?!(?P=by))[.,]\d+)?", re.ASCII)
 _TWO_READINGS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}", re.ASCII)
 _MIXED = re.compile(r"\d\s\d{3}\s*/")  # 1 100/300 may be one and a third
+_CURRENCY = re.compile("[$€£¥₹]")
+_MONEY = re.compile(rf"([+-]?){_CURRENCY.pattern} *(.*)|(.*){_CURRENCY.pattern}", re.DOTALL)
 _MONTH = r"(?:jan|feb|m[aä]r|mrz|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*"
 _DATE = re.compile(rf"\d+([-/.])\d+\1\d+(?:[ T].*)?|\d+[-. ]+{_MONTH}.*|{_MONTH}[-. ]+\d.*", re.IGNORECASE)
 _TYPOGRAPHY = str.maketrans(
@@ -51,6 +53,11 @@ def decimal_marks(text: str) -> set[str]:
     return marks
 
 
+def currency(text: str) -> str:
+    """The currency sign in `text`, if there is one."""
+    return match[0] if (match := _CURRENCY.search(text)) else ""
+
+
 def looks_like_date(text: str) -> bool:
     return len(text) < 40 and _DATE.fullmatch(text) is not None
 
@@ -58,7 +65,15 @@ def looks_like_date(text: str) -> bool:
 def _parts(text: str) -> list[str]:
     """The number, or a fraction's two numbers. An apostrophe in front keeps a spreadsheet from making a date."""
     plain = text if text.isascii() else text.translate(_TYPOGRAPHY)
-    return [part.strip() for part in plain.removeprefix("'").removesuffix("%").split("/", 1)]
+    plain = _without_currency(plain.removeprefix("'"))
+    if plain.startswith("(") and plain.endswith(")"):  # how accounts show a loss
+        plain = "-" + _without_currency(plain[1:-1])
+    return [part.strip() for part in plain.removesuffix("%").split("/", 1)]
+
+
+def _without_currency(text: str) -> str:
+    match = _MONEY.fullmatch(text)
+    return "".join(match.groups("")).strip() if match else text
 
 
 def _decimal(text: str) -> float | None:

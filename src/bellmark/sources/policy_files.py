@@ -17,7 +17,7 @@ from bellmark.core.outcomes import SUM_TOLERANCE
 from bellmark.core.policy import Choices, Policy
 from bellmark.core.task import MAX_TIME_LIMIT, Task
 from bellmark.errors import BellmarkError, brief, warn
-from bellmark.sources.cell_names import cell_texts, escape, name_text, name_texts, plain_name
+from bellmark.sources.cell_names import appearance, cell_texts, escape, name_text, name_texts, plain_name
 from bellmark.sources.files import plain_os_errors, read_text
 from bellmark.sources.sheets import ROUNDED_SUM, Cell, Sheet, Source, heading, meant_column, sheet_text, text_sheet
 
@@ -105,9 +105,10 @@ def _json_cell(value: Any, *, is_name: bool) -> Cell:
 def _numbered(sheet: Sheet, column: str, labels: Labels) -> Ints:
     names = sheet.names(column)
     written = {name_text(name): number for number, name in enumerate(labels.names or ())}
+    lookalikes = {appearance(text): number for text, number in written.items()}
     numbers = {}
     for name in dict.fromkeys(names):
-        number = written.get(name)
+        number = written.get(name, lookalikes.get(appearance(name)))
         # Blanks may have slipped into JSON's text, and a column of floats is saved as 1.0 or 1,0.
         for spelling in (name, name.strip(), re.sub(r"(?<=\d)[.,]0{1,2}$", "", name)):
             number = labels.find(spelling) if number is None else number

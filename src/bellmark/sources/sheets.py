@@ -17,7 +17,7 @@ from bellmark.core.arrays import Bools, Floats
 from bellmark.core.limits import check_limit, limit
 from bellmark.errors import BellmarkError, brief, suggest
 from bellmark.sources.cell_names import escape, unescape
-from bellmark.sources.numerals import decimal_marks, doubtful_mark, looks_like_date, read_number
+from bellmark.sources.numerals import currency, decimal_marks, doubtful_mark, looks_like_date, read_number
 
 ROUNDED_SUM = 1e-3 + 1e-12
 """How far from 1 typed probabilities may sum: three times 0.333 is just within it."""
@@ -81,7 +81,7 @@ class Sheet:
         names = {}
         for cell in self._distinct(column):
             if cell == "":
-                raise self._fault(column, cell, "is empty. Fill it in on every row.")
+                raise self._fault(column, cell, "is empty. Fill it in, or remove the row if it is a total or a remark.")
             names[cell] = unescape(str(cell))
         return list(map(names.__getitem__, self.columns[column]))  # type: ignore[arg-type]
 
@@ -91,11 +91,14 @@ class Sheet:
             return np.full(len(self.lines), blank, dtype=float)
         values: dict[Cell, float] = {}
         settled: set[str] = set()
+        unit = ""
         for cell in self._distinct(column):
             if cell == "" and blank is not None:
                 values[cell] = blank
                 continue
             values[cell] = self._number(column, cell)
+            if isinstance(cell, str) and (sign := currency(cell)) and sign != (unit := unit or sign):
+                raise self._fault(column, cell, f"is in {sign}, but an earlier one is in {unit}. Use one currency.")
             if (mark := _doubt(column, cell)) and mark not in settled:
                 self._check_decimal(column, str(cell), mark)
                 settled.add(mark)

@@ -15,7 +15,7 @@ from bellmark.core.limits import check_size
 from bellmark.core.model import Model
 from bellmark.core.outcomes import MAX_REWARD, SUM_TOLERANCE, Listing
 from bellmark.errors import ModelError, brief, suggest, warn
-from bellmark.sources.cell_names import is_whole_number
+from bellmark.sources.cell_names import appearance, is_whole_number
 from bellmark.sources.files import read_text
 from bellmark.sources.sheets import ROUNDED_SUM, Sheet, text_sheet
 
@@ -68,9 +68,13 @@ def _model(sheet: Sheet, start: Any) -> Model:
 
 def _numbered(kind: str, *columns: list[str]) -> tuple[Labels, list[Ints]]:
     """Number the names as they first appear, reading row by row."""
-    names = tuple(dict.fromkeys(chain.from_iterable(zip(*columns, strict=True))))
-    numbers = {name: number for number, name in enumerate(names)}
-    if all(name == str(number) for name, number in numbers.items()):
+    numbers = dict.fromkeys(chain.from_iterable(zip(*columns, strict=True)), 0)
+    first_spellings: dict[str, str] = {}
+    for name in numbers:
+        first = first_spellings.setdefault(appearance(name), name)
+        numbers[name] = len(first_spellings) - 1 if first == name else numbers[first]
+    names = tuple(first_spellings.values())
+    if all(name == str(number) for number, name in enumerate(names)):
         labels = Labels(kind, len(names))
     else:
         # Names that are other numbers must stand for themselves, or policy(5) would have two readings.
@@ -116,16 +120,22 @@ def _summing_to_one(
     _, first, group = np.unique(pair, return_index=True, return_inverse=True)
     totals = np.bincount(group, probability)
 
+    def named(row: int) -> str:
+        state, action = divmod(int(pair[row]), len(actions))
+        return f"({_shown(str(states.name(state)))}, {_shown(str(actions.name(action)))})"
+
     def complaint(faulty: Bools) -> str:
         row = first[faulty].min()
-        state, action = divmod(int(pair[row]), len(actions))
-        return (
-            f"{sheet.at(row)}: the probabilities of ({states.name(state)}, {actions.name(action)}) "
-            f"sum to {totals[group[row]]:.10g}, not 1."
-        )
+        return f"{sheet.at(row)}: the probabilities of {named(row)} sum to {totals[group[row]]:.10g}, not 1."
 
     if (wrong := np.abs(totals - 1) > ROUNDED_SUM).any():
-        raise ModelError(f"{complaint(wrong)} Correct them, or look for a row that is missing, repeated or mistyped.")
+        advice = "Correct them, or look for a row that is missing or repeated."
+        # A mistyped name splits one distribution in two.
+        row, *later = np.sort(first[wrong])[:2]
+        if later and abs(totals[group[row]] + totals[group[later[0]]] - 1) <= ROUNDED_SUM:
+            line = f"{sheet.source.unit} {sheet.lines[later[0]]}"
+            advice = f"The rest is under {named(later[0])} from {line}. If that is meant to be the same, spell it so."
+        raise ModelError(f"{complaint(wrong)} {advice}")
     if (rounded := np.abs(totals - 1) > SUM_TOLERANCE).any():
         others = f", as were those of {rounded.sum() - 1:,} more" * bool(rounded.sum() > 1)
         doubts.append(f"{complaint(rounded)} They were scaled to sum to 1{others}. A fraction such as 1/3 is exact.")
@@ -144,7 +154,7 @@ def _start(sheet: Sheet, state: Ints, states: Labels, doubts: list[str]) -> Floa
     for row in rows[given[rows] != chances[state[rows]]][:1]:
         raise sheet.error(
             row,
-            f"the start_probability of {states.name(state[row])} is {given[row]:.10g} here, but "
+            f"the start_probability of {_shown(str(states.name(state[row])))} is {given[row]:.10g} here, but "
             f"{chances[state[row]]:.10g} on an earlier row. Give one figure, and leave its other rows empty.",
         )
     total = float(chances.sum())
@@ -177,4 +187,9 @@ def _notes(sheet: Sheet, model: Model, has_rows: Bools, next_state: Ints) -> tup
 
 def _listed(names: Sequence[str]) -> str:
     more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
-    return ", ".join(names[:_MOST_LISTED]) + more
+    return ", ".join(map(_shown, names[:_MOST_LISTED])) + more
+
+
+def _shown(name: str) -> str:
+    """Bare, unless it would break a message's line, run on, or send codes to the terminal."""
+    return name if name.isprintable() and 0 < len(name) <= 80 else brief(name)

@@ -25,7 +25,7 @@ class _Columns(NamedTuple):
 
     def mentioning(self, before: Ints, state: Ints, action: Ints, next_state: Ints) -> "_Columns":
         """With a row that cannot happen ahead of each of the rows `before`."""
-        added = (state, action, next_state, 0, 0, True)
+        added: tuple[Ints | int, ...] = (state, action, next_state, 0, 0, True)
         return _Columns(*(np.insert(column, before, values) for column, values in zip(self, added, strict=True)))
 
 
