@@ -26,7 +26,7 @@ _HOMES = {
     "Sarsa": "learning.rules.sarsa",
     "Task": "core.task",
     "Uniform": "learning.action_values",
-    "evaluate": "studies.sampling",
+    "evaluate": "core.sampling",
     "grade": "studies.grading",
     "load": "sources.loading",
     "load_results": "studies.store",
@@ -41,6 +41,7 @@ __all__ = list(_HOMES)
 if TYPE_CHECKING:
     from bellmark.core.model import Model as Model
     from bellmark.core.policy import Policy as Policy
+    from bellmark.core.sampling import evaluate as evaluate
     from bellmark.core.task import Task as Task
     from bellmark.errors import BellmarkError as BellmarkError
     from bellmark.errors import BellmarkWarning as BellmarkWarning
@@ -58,7 +59,6 @@ if TYPE_CHECKING:
     from bellmark.sources.loading import load as load
     from bellmark.studies.grading import grade as grade
     from bellmark.studies.running import run as run
-    from bellmark.studies.sampling import evaluate as evaluate
     from bellmark.studies.store import load_results as load_results
 
 

@@ -5,6 +5,8 @@ import inspect
 import math
 import numbers
 import reprlib
+import sysconfig
+import traceback
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -45,6 +47,14 @@ def brief(value: object) -> str:
     if isinstance(value, numbers.Number):
         return str(value)
     return _SHORT.repr(value)
+
+
+def failure(doing: str, error: BaseException) -> str:
+    """A message for an exception in the user's own code, with the file and line where it arose."""
+    not_theirs = _PACKAGE, sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<frozen"
+    frames = [each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(not_theirs)]
+    where = f" at {frames[-1].filename} line {frames[-1].lineno}" if frames else ""
+    return f"{doing} failed{where} with {type(error).__name__}: {error}"
 
 
 def suggest(name: object, known: Iterable[object]) -> str:

@@ -22,12 +22,20 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-Source = Annotated[str, typer.Argument(metavar="SOURCE", help="A Gymnasium id, such as Taxi-v4.", show_default=False)]
+Source = Annotated[
+    str,
+    typer.Argument(
+        metavar="SOURCE",
+        help="A Gymnasium id such as Taxi-v4, a grid, table or .npz file, or file.py:Name.",
+        show_default=False,
+    ),
+]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting of the source. Repeat it for more.")
 ]
 Discount = Annotated[
-    float | None, typer.Option(metavar="G", help="The discount that policies are scored with.  [default: 1]")
+    float | None,
+    typer.Option(metavar="G", help="The discount that policies are scored with.  [default: 1, or the world's own]"),
 ]
 TimeLimit = Annotated[
     str | None, typer.Option(metavar="N|none", help="The most steps in an episode.  [default: the source's own]")
@@ -83,7 +91,8 @@ def run(
     from bellmark.cli import commands
 
     problem = commands.Problem(source, settings, discount, time_limit, live)
-    commands.run(problem, learner, episodes, steps, seeds, workers, out, as_json)
+    with commands.Output(as_json) as output:
+        commands.run(problem, learner, episodes, steps, seeds, workers, out, output)
 
 
 @app.command()
@@ -91,6 +100,9 @@ def solve(
     source: Source,
     out: Annotated[
         Path | None, typer.Option(metavar="POLICY_FILE", help="Write the policy as .csv, .json or .npy.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FIGURE", help="Draw a grid's solution as .png, .svg or .pdf.")
     ] = None,
     tolerance: Tolerance = 1e-8,
     settings: Settings = None,
@@ -101,7 +113,8 @@ def solve(
     """Compute the optimum, its error bound and a policy that attains it."""
     from bellmark.cli import commands
 
-    commands.solve(commands.Problem(source, settings, discount, time_limit), out, tolerance, as_json)
+    with commands.Output(as_json) as output:
+        commands.solve(commands.Problem(source, settings, discount, time_limit), out, plot, tolerance, output)
 
 
 @app.command()
@@ -136,7 +149,9 @@ def grade(
         commands.Problem(source, settings, discount, time_limit),
         commands.PolicyFile(policy_file, learner, seed, encoding),
     )
-    if not commands.grade(problem, policy, max_regret, min_success, tolerance, as_json):
+    with commands.Output(as_json) as output:
+        passed = commands.grade(problem, policy, max_regret, min_success, tolerance, output)
+    if not passed:
         raise typer.Exit(1)
 
 
@@ -145,7 +160,7 @@ def list_(as_json: Json = False) -> None:
     """Show the worlds and the learners, with their settings."""
     from bellmark.cli import commands
 
-    commands.list_all(as_json)
+    commands.list_all(commands.Output(as_json))
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

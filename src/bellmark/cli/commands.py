@@ -3,23 +3,27 @@
 import json
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from rich.console import Console
 
 from bellmark.cli.values import parse_learner, parse_pairs, parse_value
+from bellmark.core.limits import limits_in_force
 from bellmark.core.task import Task
 from bellmark.errors import BellmarkError, check_number
 from bellmark.planning import solution
 from bellmark.reporting.catalogue import catalogue_tables
+from bellmark.reporting.maps import has_map
 from bellmark.reporting.progress import progress_display
 from bellmark.reporting.render import show
 from bellmark.reporting.tables import Table, tables_of
 from bellmark.reporting.text import printable
+from bellmark.sources.files import save_new
 from bellmark.sources.loading import load_task
+from bellmark.sources.request import Request
 from bellmark.studies import grading, policies, running
 from bellmark.studies.catalogue import catalogue
 from bellmark.studies.records import grade_record, plain, solution_record
@@ -42,8 +46,10 @@ class Problem:
             own["discount"] = self.discount
         if self.time_limit is not None:
             own["time_limit"] = parse_value(self.time_limit)
-        with redirect_stdout(sys.stderr):  # whatever an environment prints must not spoil the output
-            return load_task(self.source, parse_pairs(self.settings or ()), own)
+        if ":" in self.source:  # as for `python -m`, a module may be in the current folder
+            sys.path.append(str(Path.cwd()))
+        with progress_display("Estimating a model") as progress:
+            return load_task(self.source, Request(parse_pairs(self.settings or ()), own, progress))
 
 
 @dataclass(frozen=True)
@@ -58,11 +64,24 @@ def _say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def _output(as_json: bool, record: Callable[[], Any], tables: Callable[[], list[Table]]) -> None:
-    if as_json:
-        print(json.dumps(record(), indent=1, allow_nan=False))
-    else:
-        show(tables(), Console(highlight=False))
+class Output:
+    """Keeps standard output for the result. Until that, whatever an environment prints goes to standard error."""
+
+    def __init__(self, as_json: bool) -> None:
+        self._as_json, self._stream = as_json, sys.stdout
+
+    def __enter__(self) -> Self:
+        sys.stdout = sys.stderr
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        sys.stdout = self._stream
+
+    def __call__(self, record: Callable[[], Any], tables: Callable[[], list[Table]]) -> None:
+        if self._as_json:
+            print(json.dumps(record(), indent=1, allow_nan=False), file=self._stream)
+        else:
+            show(tables(), Console(file=self._stream, highlight=False))
 
 
 def run(
@@ -73,14 +92,14 @@ def run(
     seeds: int | None,
     workers: int | None,
     out: Path | None,
-    as_json: bool,
+    output: Output,
 ) -> None:
     learners = [parse_learner(text) for text in learner_texts] if learner_texts else None
     task, interrupted = problem.load(), False
     folder = out or default_folder(task.name)
     title = "Training" if task.model else f"Training live, because {task.live_reason}"
     try:
-        with progress_display(title) as progress, redirect_stdout(sys.stderr):
+        with progress_display(title) as progress:
             results = running.run(
                 task,
                 learners,
@@ -97,22 +116,32 @@ def run(
         if out is None:
             with suppress(OSError):
                 folder.rmdir()  # which succeeds only if nothing was stored
-    _output(as_json, lambda: results_record(results) | {"folder": str(results.folder)}, lambda: tables_of(results))
+    output(lambda: results_record(results) | {"folder": str(results.folder)}, lambda: tables_of(results))
     _say(f"{'Partial results' if results.partial else 'Results'} are in {results.folder}")
     if interrupted:
         raise KeyboardInterrupt
 
 
-def solve(problem: Problem, out: Path | None, tolerance: float, as_json: bool) -> None:
+def solve(problem: Problem, out: Path | None, plot: Path | None, tolerance: float, output: Output) -> None:
     task = problem.load()
     if out is not None:
         policies.check_policy_path(out)
+    if plot is not None:
+        policies.check_figure_path(task, plot)
     best = solution.solve(task, tolerance=tolerance)
+    if plot is not None:
+        from bellmark.reporting.map_figures import map_file
+
+        save_new(plot, map_file(best, plot.suffix.lower()[1:]))
     if out is not None:
         policies.save_optimal_policy(best, out)
-    _output(as_json, lambda: solution_record(best), lambda: tables_of(best))
+    output(lambda: solution_record(best), lambda: tables_of(best))
     if out is not None:
         _say(f"The policy is in {out}")
+    if plot is not None:
+        _say(f"The figure is in {plot}")
+    elif has_map(best):
+        _say("To draw this, add --plot FILE.png")
 
 
 def grade(
@@ -121,7 +150,7 @@ def grade(
     max_regret: float | None,
     min_success: float | None,
     tolerance: float,
-    as_json: bool,
+    output: Output,
 ) -> bool:
     """Returns whether the policy passed the gates."""
     task = problem.load()
@@ -134,17 +163,18 @@ def grade(
                 f"--min-success needs a rule for success, and {task.name} states none. Try --set success=terminated."
             )
     task._require_model("Exact grading")
-    policy, chosen = policies.open_policy(task, file.path, file.learner, file.seed, file.encoding)
+    with limits_in_force(parse_pairs(problem.settings or ()).get("limits")):
+        policy, chosen = policies.open_policy(task, file.path, file.learner, file.seed, file.encoding)
     if chosen:
         _say(f"Grading {chosen}")
     result = grading.grade(task, policy, tolerance=tolerance)
     failures = grading.failed_gates(result, max_regret, min_success)
-    _output(as_json, lambda: grade_record(result) | {"failed_gates": failures}, lambda: tables_of(result))
+    output(lambda: grade_record(result) | {"failed_gates": failures}, lambda: tables_of(result))
     for failure in failures:
         _say(f"Failed: {failure}")
     return not failures
 
 
-def list_all(as_json: bool) -> None:
+def list_all(output: Output) -> None:
     entries = catalogue()
-    _output(as_json, lambda: plain(entries), lambda: catalogue_tables(entries))
+    output(lambda: plain(entries), lambda: catalogue_tables(entries))

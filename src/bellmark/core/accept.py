@@ -6,23 +6,23 @@ from typing import Any
 import numpy as np
 
 from bellmark.core.arrays import Bools, Floats, Ints, any_in_row, owners
-from bellmark.core.labels import Labels
+from bellmark.core.labels import Labels, hashable
+from bellmark.core.observations import Combined, named_observations
 from bellmark.core.outcomes import SUM_TOLERANCE
 from bellmark.core.policy import Choices, Policy, greedy_actions
 from bellmark.core.task import Task
-from bellmark.errors import BellmarkError, brief
+from bellmark.errors import BellmarkError, brief, failure
 
 _TIMES_ASKED = 3
 _LEAST_QUESTIONS = 200
 
 
-def as_function(policy: Any, task: Task) -> Callable[[int], int] | None:
-    """For a function or an object with `predict`: a map from state numbers to action numbers."""
+def as_function(policy: Any, task: Task) -> Callable[[Any], int] | None:
+    """For a function or an object with `predict`: a map from observations to action numbers."""
     if isinstance(policy, Policy) or not (callable(policy) or hasattr(policy, "predict")):
         return None
 
-    def choose(state: int) -> int:
-        observation = task._states.encode(state)
+    def choose(observation: Any) -> int:
         try:
             if hasattr(policy, "predict"):
                 answer = policy.predict(observation, deterministic=True)
@@ -30,13 +30,25 @@ def as_function(policy: Any, task: Task) -> Callable[[int], int] | None:
             else:
                 answer = policy(observation)
         except Exception as error:
-            raise BellmarkError(f"The policy failed in state {task._states.text(state)}: {error!r}.") from error
+            raise BellmarkError(failure(f"In state {brief(observation)}, the policy", error)) from error
         action = task._actions.decode(answer)
         if action is None:
-            raise _no_such_action(task, state, answer)
+            raise _no_such_action(task, brief(observation), answer)
         return action
 
     return choose
+
+
+def observations_of(policy: Any, task: Task) -> Labels:
+    """For a live task whose observations have no numbers: those that `policy` has an action for."""
+    if isinstance(policy, Mapping):
+        return named_observations([hashable(name) for name in policy])
+    if isinstance(policy, Policy) and policy._states.names is not None:
+        return policy._states
+    raise BellmarkError(
+        f"The observations of {task.name} have no fixed numbers, so an array cannot be matched to them. "
+        "Give a trained Policy, a dict by observation, or a function."
+    )
 
 
 def as_choices(policy: Any, task: Task) -> Choices:
@@ -46,7 +58,7 @@ def as_choices(policy: Any, task: Task) -> Choices:
     if isinstance(policy, Policy):
         choices = _from_policy(policy, task)
     elif function := as_function(policy, task):
-        choices = _from_function(function, task, available)
+        choices = _from_function(lambda state: function(task._states.encode(state)), task, available)
     elif isinstance(policy, Mapping):
         choices = _from_dict(policy, task, available)
     else:
@@ -81,20 +93,27 @@ def unavailable(task: Task, state: int, action: int, available: Bools) -> Bellma
     allowed = brief([task._actions.name(number) for number in np.flatnonzero(available).tolist()])
     return BellmarkError(
         f"The policy takes action {task._actions.text(action)} in state {task._states.text(state)}, "
-        f"where it is unavailable. Choose from {allowed}."
+        f"where it {'was never tried' if task.coverage else 'is unavailable'}. Choose from {allowed}."
     )
 
 
-def _no_such_action(task: Task, state: int, action: Any) -> BellmarkError:
+def _no_such_action(task: Task, state: str, action: Any) -> BellmarkError:
     return BellmarkError(
-        f"The policy gives {brief(action)} in state {task._states.text(state)}, "
+        f"The policy gives {brief(action)} in state {state}, "
         f"which is not one of the task's {len(task._actions)} actions."
     )
 
 
 def _from_policy(policy: Policy, task: Task) -> Choices:
     """Where both sides have names they decide, since numbers shift from one world to the next."""
-    choices = policy._choices
+    choices, forms = (
+        policy._choices,
+        [each.form for each in (policy._states, task._states) if isinstance(each, Combined)],
+    )
+    if len(forms) == 2 and forms[0] != forms[1] and "edges" in str(forms):
+        raise BellmarkError(
+            f"The policy was made for other bins than those of {task.name}. Load it with the same bins."
+        )
     states, actions = _matched(task._states, policy._states), _matched(policy._actions, task._actions)
     if states is None or actions is None:
         raise BellmarkError(
@@ -189,5 +208,5 @@ def _from_array(policy: Any, task: Task, available: Bools) -> Choices:
     if array.ndim == 2:
         return Choices.deterministic(greedy_actions(array, available))
     for state in np.flatnonzero(matters & ~np.isin(array, np.arange(available.shape[1])))[:1]:
-        raise _no_such_action(task, state, np.asarray(policy)[state])
+        raise _no_such_action(task, task._states.text(state), np.asarray(policy)[state])
     return Choices.deterministic(np.where(matters, array, -1).astype(np.int64))

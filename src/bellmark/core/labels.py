@@ -1,5 +1,6 @@
 """The numbers and names of a set of states, actions or observations."""
 
+import dataclasses
 import operator
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,19 @@ def as_integer(value: Any) -> int | None:
         return operator.index(value)
     except TypeError:
         return None
+
+
+def hashable(value: Any) -> Hashable:
+    """A key that stays as it is if the environment goes on to change `value`."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return tuple(map(hashable, value))
+    if isinstance(value, dict):
+        return tuple(sorted(((key, hashable(each)) for key, each in value.items()), key=repr))
+    if dataclasses.is_dataclass(value) and not isinstance(value, type) and not value.__dataclass_params__.frozen:  # type: ignore[attr-defined]
+        return hashable(dataclasses.astuple(value))
+    return frozenset(value) if isinstance(value, set) else value
 
 
 def _spelling(name: object) -> str:
@@ -91,7 +105,7 @@ class Labels:
     def decode(self, value: Any) -> int | None:
         """The number of what an environment shows or takes. A name that is no integer works too."""
         integer = None if self.shows_names else as_integer(value)
-        return self.find(value) if integer is None else self._in_range(integer)
+        return self.find(hashable(value)) if integer is None else self._in_range(integer)
 
     def _in_range(self, value: int | None) -> int | None:
         return value - self.first if value is not None and 0 <= value - self.first < self.count else None

@@ -14,7 +14,8 @@ import numpy as np
 
 from bellmark.core.arrays import Bools
 from bellmark.core.labels import Labels
-from bellmark.errors import BellmarkError, brief
+from bellmark.core.observations import Discovery, most_rows, named_observations
+from bellmark.errors import BellmarkError, brief, failure
 
 
 def layers(env: Any) -> list[Any]:
@@ -35,34 +36,39 @@ def own_time_limit(env: Any) -> int | None:
 
 
 class Session:
-    """One use of an environment. After `reset` or `step`, `available` describes the new state."""
+    """One use of an environment. After `reset` or `step`, `observation` and `available` describe the new state.
 
-    def __init__(self, env: Any, observations: Labels, actions: Labels) -> None:
-        self.env, self._observations, self._actions = env, observations, actions
+    With a `discovery`, the observations get their numbers from that.
+    """
+
+    def __init__(self, env: Any, observations: Labels, actions: Labels, discovery: Discovery | None) -> None:
+        self.env, self.actions, self.discovery = env, actions, discovery
+        self._observations = observations if discovery is None else discovery
+        self.observation: Any = None
         self.available: Bools | None = None
 
     def reset(self, seed: int | None) -> int:
         try:
-            if seed is not None:
+            if seed is not None and isinstance(self.env.action_space, gym.Space):
                 self.env.action_space.seed(seed)
             observation, info = self.env.reset(seed=seed)
         except Exception as error:
-            raise _failure("reset()", "(observation, info)", error) from error
+            raise _failure("reset()", error) from error
         return self._see(observation, info, ended=False)
 
     def step(self, action: int) -> tuple[int, float, bool, bool]:
-        taken = self._actions.encode(action)
+        taken = self.actions.encode(action)
         try:
             observation, reward, terminated, truncated, info = self.env.step(taken)
             reward = float(reward)
         except Exception as error:
-            raise _failure(f"step({taken})", "(observation, reward, terminated, truncated, info)", error) from error
+            raise _failure(f"step({brief(taken)})", error) from error
         if not math.isfinite(reward):
-            raise BellmarkError(f"The environment's step({taken}) paid {reward}. A reward must be finite.")
+            raise BellmarkError(f"The environment's step({brief(taken)}) paid {reward}. A reward must be finite.")
         return self._see(observation, info, ended=bool(terminated)), reward, bool(terminated), bool(truncated)
 
     def _see(self, observation: Any, info: Any, *, ended: bool) -> int:
-        number = self._observations.decode(observation)
+        self.observation, number = observation, self._observations.decode(observation)
         if number is None:
             raise BellmarkError(
                 f"The environment showed the observation {brief(observation)}, which is outside its "
@@ -74,42 +80,54 @@ class Session:
         return number
 
     def _mask(self, listed: Any, observation: Any) -> Bools:
-        numbers = [self._actions.decode(action) for action in listed] if np.iterable(listed) else []
+        numbers = [self.actions.decode(action) for action in listed] if np.iterable(listed) else []
         if not numbers or None in numbers or len(set(numbers)) < len(numbers):
             raise BellmarkError(
                 f"At observation {brief(observation)}, info['available_actions'] is {brief(listed)}. "
                 "It must list one or more actions of the action space, each once."
             )
-        mask = np.zeros(len(self._actions), dtype=bool)
+        mask = np.zeros(len(self.actions), dtype=bool)
         mask[np.array(numbers)] = True
         return mask
 
 
-def _failure(call: str, returns: str, error: Exception) -> BellmarkError:
-    if isinstance(error, BellmarkError):
-        return BellmarkError(str(error))
-    return BellmarkError(f"The environment's {call} failed with {error!r}. It should return {returns}.")
+def _failure(call: str, error: Exception) -> BellmarkError:
+    return BellmarkError(
+        str(error) if isinstance(error, BellmarkError) else failure(f"The environment's {call}", error)
+    )
 
 
 class Environment:
     """The instance that was loaded. Every session gets a copy, so all meet the same untouched world.
 
-    An instance that cannot be copied is used itself, by one session at a time.
+    An instance that cannot be copied is used itself, by one session at a time. `observations` is None
+    where they cannot be listed in advance.
     """
 
-    def __init__(self, env: Any, observations: Labels, actions: Labels) -> None:
-        self.observations, self.actions = observations, actions
+    def __init__(self, env: Any, observations: Labels | None, actions: Labels) -> None:
+        self.open_ended = observations is None
+        self.observations, self.actions = named_observations([]) if observations is None else observations, actions
         self.time_limit = own_time_limit(env)
-        self._lock = threading.Lock()
+        self.reproducible = True
+        self._most_rows = most_rows(len(actions))
         snapshot = _copy(env)
-        self._copyable = snapshot is not None
         self._env = env if snapshot is None else snapshot
+        self._lock = threading.Lock() if snapshot is None else None
+
+    def not_reproducible(self) -> None:
+        """Copies would each replay the same private random numbers, in training and in evaluation. So use just one."""
+        self.reproducible, self._lock = False, threading.Lock()
 
     @contextmanager
-    def open(self, time_limit: int | None, *, unwrapped: bool = False) -> Iterator[Session]:
-        """A session that the environment's own limit does not cut short of `time_limit`."""
+    def open(
+        self, time_limit: int | None, *, unwrapped: bool = False, known: Labels | None = None
+    ) -> Iterator[Session]:
+        """A session that the environment's own limit does not cut short of `time_limit`.
+
+        Where observations are numbered as they are met, those that are `known` keep their numbers.
+        """
         with ExitStack() as stack:
-            if self._copyable:
+            if self._lock is None:
                 env = copy.deepcopy(self._env)
                 stack.callback(env.close)
             else:
@@ -123,7 +141,8 @@ class Environment:
             if vars(inner).get("render_mode") == "human":  # it would draw each step, a few times a second
                 stack.callback(setattr, inner, "render_mode", "human")
                 inner.render_mode = None
-            yield Session(inner if unwrapped else env, self.observations, self.actions)
+            discovery = Discovery(known or self.observations, self._most_rows) if self.open_ended else None
+            yield Session(inner if unwrapped else env, self.observations, self.actions, discovery)
 
 
 def _copy(env: Any) -> Any:

@@ -35,7 +35,7 @@ class Choices(NamedTuple):
     @classmethod
     def deterministic(cls, actions: Ints) -> "Choices":
         """One action for each state, or -1 for no opinion."""
-        if actions.min() >= 0:
+        if actions.min(initial=0) >= 0:
             return _one_each(len(actions))._replace(action=frozen(actions, np.int32))
         chosen = actions[actions >= 0]
         return cls.of(offsets_of(actions >= 0), np.ones_like(chosen), chosen, np.ones(len(chosen)))
@@ -73,6 +73,8 @@ class Choices(NamedTuple):
 
     def draw(self, state: int, time_left: int | None, stream: Stream) -> int | None:
         """An action, or None for no opinion."""
+        if state >= len(self.offsets) - 1:  # an observation that is new to the policy
+            return None
         low, high = int(self.offsets[state]), int(self.offsets[state + 1])
         if high - low <= 1:
             return int(self.action[low]) if high > low else None

@@ -1,6 +1,6 @@
 """Reset and step on a model, in constant time, by Walker's alias method."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -118,6 +118,10 @@ class ModelSession:
     def available(self) -> Bools:
         row: Bools = self._model.available[self._state]
         return row
+
+    @property
+    def observation(self) -> Any:
+        return self._model._states.encode(self._state)
 
     def reset(self, seed: int | None) -> int:
         if seed is not None:

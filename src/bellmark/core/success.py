@@ -1,13 +1,14 @@
 """What counts as a success. It is always stated, never guessed from rewards."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from bellmark.core.arrays import Bools, Floats, Ints
-from bellmark.core.labels import Labels
+from bellmark.core.labels import Labels, hashable
+from bellmark.core.observations import named_observations
 from bellmark.errors import BellmarkError, brief, suggest
 
 _MOST_STATES_NAMED = 8
@@ -18,21 +19,28 @@ class Success:
     """A verdict on an episode's last step.
 
     `judge` takes arrays of last states (numbers), last rewards and `terminated` flags. An episode
-    that did not terminate was truncated. `true_state` reads the last state from a real environment,
-    for a rule about states that a wrapper may hide.
+    that did not terminate was truncated. On a real environment, `judge_live` takes over if it is given: it
+    sees the last observation as it was shown, the reward, `terminated` and the environment itself.
     """
 
     description: str
     judge: Callable[[Ints, Floats, Bools], Bools]
-    true_state: Callable[[Any], int] | None = None
+    judge_live: Callable[[Any, float, bool, Any], bool] | None = None
 
     def __str__(self) -> str:
         return self.description
 
-    def holds(self, state: int, reward: float, terminated: bool, env: Any) -> bool:
-        """The verdict on one episode. `env` is the real environment, if there is one."""
-        if self.true_state and env is not None:
-            state = self.true_state(env)
+    def on_state_of(self, state_of: Callable[[Any], int]) -> "Success":
+        """The same rule, applied on a real environment to its true state, which a wrapper may hide."""
+        return replace(self, judge_live=lambda _, reward, terminated, env: self._one(state_of(env), reward, terminated))
+
+    def holds(self, state: int, reward: float, terminated: bool, session: Any) -> bool:
+        """The verdict on the episode that `session` has just finished."""
+        if self.judge_live and session.env is not None:
+            return self.judge_live(session.observation, reward, terminated, session.env)
+        return self._one(state, reward, terminated)
+
+    def _one(self, state: int, reward: float, terminated: bool) -> bool:
         return bool(self.judge(np.array([state]), np.array([reward]), np.array([terminated]))[0])
 
 
@@ -42,19 +50,26 @@ TRUNCATED = Success("lasting to the time limit", lambda _, reward, terminated: ~
 _NAMED = {"positive": POSITIVE, "terminated": TERMINATED, "truncated": TRUNCATED}
 
 
-def ending_in(numbers: Iterable[int], description: str, true_state: Callable[[Any], int] | None = None) -> Success:
+def ending_in(numbers: Iterable[int], description: str) -> Success:
     goals = np.array(list(numbers), dtype=np.int64)
-    return Success(description, lambda state, _, terminated: terminated & np.isin(state, goals), true_state)
+    return Success(description, lambda state, _, terminated: terminated & np.isin(state, goals))
 
 
-def success_rule(rule: Any, states: Labels) -> Success | None:
+def _ending_on(goals: Labels, states: Labels) -> Success:
+    """For observations that are not known in advance, so that a name cannot be checked."""
+    numbers = [number for name in goals.names or () if (number := states.find(name)) is not None]
+    rule = ending_in(numbers, "terminating on the observation " + " or ".join(map(str, goals.names or ())))
+    return replace(rule, judge_live=lambda seen, _, terminated, __: terminated and goals.decode(seen) is not None)
+
+
+def success_rule(rule: Any, states: Labels, *, open_ended: bool = False) -> Success | None:
     """Read the `success` setting: a rule's name, a list of end states, a function, or None."""
     if rule is None or isinstance(rule, Success):
         return rule
     if isinstance(rule, str):
         if rule in _NAMED:
             return _NAMED[rule]
-        if states.find(rule) is None:
+        if open_ended or states.find(rule) is None:
             raise BellmarkError(f"success: there is no rule or state {brief(rule)}.{suggest(rule, _NAMED)}")
         rule = [rule]
     if callable(rule):
@@ -63,6 +78,8 @@ def success_rule(rule: Any, states: Labels) -> Success | None:
         raise BellmarkError(
             f"success must be one of {', '.join(_NAMED)}, a list of end states or a function, not {brief(rule)}."
         )
+    if open_ended:
+        return _ending_on(named_observations([hashable(name) for name in names]), states)
     try:
         numbers = sorted({states.number(name) for name in names})
     except BellmarkError as error:
@@ -73,8 +90,8 @@ def success_rule(rule: Any, states: Labels) -> Success | None:
 
 
 def _from_function(function: Callable[..., Any], states: Labels) -> Success:
-    def verdict(state: int, reward: float, terminated: bool) -> bool:
-        arguments = states.encode(state), reward, terminated, not terminated
+    def verdict(observation: Any, reward: float, terminated: bool, _env: Any = None) -> bool:
+        arguments = observation, reward, terminated, not terminated
         try:
             return bool(function(*arguments))
         except Exception as error:
@@ -85,7 +102,7 @@ def _from_function(function: Callable[..., Any], states: Labels) -> Success:
 
     def judge(state: Ints, reward: Floats, terminated: Bools) -> Bools:
         endings = list(zip(state.tolist(), reward.tolist(), terminated.tolist(), strict=True))
-        verdicts = {ending: verdict(*ending) for ending in dict.fromkeys(endings)}
+        verdicts = {ending: verdict(states.encode(ending[0]), *ending[1:]) for ending in dict.fromkeys(endings)}
         return np.array([verdicts[ending] for ending in endings], dtype=bool)
 
-    return Success(f"the function {getattr(function, '__name__', type(function).__name__)}", judge)
+    return Success(f"the function {getattr(function, '__name__', type(function).__name__)}", judge, verdict)

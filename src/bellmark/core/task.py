@@ -16,6 +16,7 @@ from bellmark.core.success import TRUNCATED, Success, success_rule
 from bellmark.errors import BellmarkError, brief, check_count, check_number
 
 MAX_TIME_LIMIT = 10**9
+RARE = 30
 TRAINING_LIMIT = 1_000
 """Where a task has no time limit, training and sampling cut episodes at this many steps."""
 
@@ -35,6 +36,27 @@ class Objective:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Coverage:
+    """The sample behind an estimated model. `pairs` counts the actions on offer in the states that were met."""
+
+    steps: int
+    episodes: int
+    states: int
+    pairs: int
+    untried_pairs: int
+    rare_pairs: int
+    """Tried, but fewer than RARE times."""
+    median_tries: float
+
+    def __str__(self) -> str:
+        return (
+            f"The model is estimated from {self.steps:,} steps in {self.episodes:,} episodes. They met {self.states:,} "
+            f"states with {self.pairs:,} state-action pairs, tried a median of {self.median_tries:,.0f} times each; "
+            f"{self.rare_pairs:,} were tried fewer than {RARE} times, and {self.untried_pairs:,} never."
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
 class Origin:
     """Where a task came from. `live_reason` says why it has no model, if it has none."""
 
@@ -42,13 +64,15 @@ class Origin:
     settings: Mapping[str, Any] = field(default_factory=dict)
     environment: Environment | None = None
     live_reason: str | None = None
+    coverage: Coverage | None = None
 
 
 class Task:
     """A model, or a live environment from `load`, with a discount, a time limit and a rule for success.
 
     `success` is "positive" (terminating on a positive reward), "terminated", "truncated", a list of
-    end states, or a function of the last step's `(observation, reward, terminated, truncated)`.
+    end states, or a function of the last step's `(observation, reward, terminated, truncated)`. Left out, it
+    is the rule that the model's world or grid states, if there is one.
     """
 
     def __init__(
@@ -56,7 +80,7 @@ class Task:
     ) -> None:
         if not isinstance(model, Model):
             raise BellmarkError(f"Task takes a Model, not {brief(model)}. For anything else, use bellmark.load.")
-        self._set_up(model, Origin(), discount, time_limit, success)
+        self._set_up(model, Origin(), discount, time_limit, model._success if success is None else success)
 
     @classmethod
     def _from_origin(cls, model: Model | None, origin: Origin, discount: Any, time_limit: Any, success: Any) -> Self:
@@ -74,7 +98,7 @@ class Task:
             self._states, self._actions = origin.environment.observations, origin.environment.actions
         self._discount = check_number("discount", discount, 0, 1)
         self._time_limit = None if time_limit is None else check_count("time_limit", time_limit, 1, MAX_TIME_LIMIT)
-        self._success: Success | None = success_rule(success, self._states)
+        self._success: Success | None = success_rule(success, self._states, open_ended=self._open_ended)
         if self._success is TRUNCATED and time_limit is None and model is not None:
             raise BellmarkError("success='truncated' means lasting to the time limit, so set time_limit too.")
 
@@ -101,6 +125,31 @@ class Task:
         return self._origin.live_reason
 
     @property
+    def method(self) -> str:
+        """How its figures are found: "exact", "estimated" (on a model made from samples) or "sampled"."""
+        return "sampled" if self._model is None else "exact" if self._origin.coverage is None else "estimated"
+
+    @property
+    def coverage(self) -> Coverage | None:
+        """For an estimated model, how well the sample covered the states and actions."""
+        return self._origin.coverage
+
+    @property
+    def _open_ended(self) -> bool:
+        return self._origin.environment is not None and self._origin.environment.open_ended
+
+    @property
+    def _notes(self) -> tuple[str, ...]:
+        """What a reader of any figure from this task should know."""
+        notes = [*(self._model._notes if self._model else ()), *([str(self.coverage)] if self.coverage else ())]
+        if self._origin.environment is not None and not self._origin.environment.reproducible:
+            notes.append(
+                "This is not reproducible: a seed does not fix what the environment does. "
+                "Give its reset a seed argument, and draw all its random numbers from that."
+            )
+        return tuple(notes)
+
+    @property
     def objective(self) -> Objective:
         rule = None if self._success is None else str(self._success)
         return Objective(discount=self.discount, time_limit=self.time_limit, success=rule)
@@ -112,11 +161,17 @@ class Task:
         vars(task).pop("_succeeds", None)
         return task
 
+    def _seeing(self, observations: Labels) -> Self:
+        """For observations that are numbered as they are met: the task in which these come first."""
+        task = copy.copy(self)
+        task._states = observations
+        return task
+
     def _require_model(self, job: str) -> Model:
         if self._model is None:
             raise BellmarkError(
                 f"{job} needs a model, and {self.name} is live: {self.live_reason}. "
-                "Use run or evaluate, which sample episodes instead."
+                "Use run or evaluate, which sample episodes, or estimate a model with the setting estimate=true."
             )
         return self._model
 
@@ -133,12 +188,12 @@ class Task:
         return frozen(verdict)
 
     def __repr__(self) -> str:
-        return f"<Task {self.name} ({'live' if self.model is None else 'with a model'}). {self.objective}>"
+        return f"<Task {self.name} ({self.method}). {self.objective}>"
 
 
 def as_task(task: Task | Model) -> Task:
     if isinstance(task, Model):
-        return Task(task)
+        return Task(task, discount=task._discount, time_limit=task._time_limit)
     if not isinstance(task, Task):
         raise BellmarkError(f"Expected a Task, not {brief(task)}. Make one with bellmark.load(...).")
     return task

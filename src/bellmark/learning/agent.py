@@ -1,6 +1,6 @@
 """One learner with one seed, trained a chunk at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from time import perf_counter
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bellmark.core.arrays import Bools, Floats, Ints
+from bellmark.core.labels import Labels
 from bellmark.core.live import Session
 from bellmark.core.random import Purpose, new_stream, training_reset_seed
 from bellmark.core.sampler import new_sampler
@@ -41,6 +42,18 @@ class Budget:
         if episodes is not None:
             raise BellmarkError("Give the budget in episodes or in steps, not both.")
         return cls(check_count("steps", steps, 1, MAX_STEPS), "steps")
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What an agent ends with. `names` are the observations of its rows, where it numbered them itself."""
+
+    learner: Learner
+    seed: int
+    steps: int
+    q: Floats
+    actions: Ints
+    names: Sequence[Hashable] | None
 
 
 class LiveWorld:
@@ -82,7 +95,7 @@ class Agent:
         self._lengths: list[Ints] = [np.empty(0, dtype=np.int32)]
         self._world: Any
         self._loop: Loop
-        shape = len(task._states), len(task._actions)
+        self._seed, self._discovery = seed, None if session is None else session.discovery
         if task.model is not None:
             self._available = task.model.available
             self._world = new_sampler(task.model, new_stream(seed, Purpose.ENVIRONMENT))
@@ -90,11 +103,22 @@ class Agent:
             self._memory = learner._new_memory(self._available, seed)
         else:
             assert session is not None
-            self._available = np.zeros(shape, dtype=bool)  # a row is filled in when it is first met
+            # A row is filled in when it is first met.
+            self._available = np.zeros((len(task._states), len(task._actions)), dtype=bool)
             self._met: dict[int, bytes | None] = {}
             self._world = LiveWorld(session, seed, self._meet)
             self._loop, self._chunk = make_loop(type(learner), LiveWorld.reset, LiveWorld.step), 1
-            self._memory = learner._new_memory(np.ones(shape, dtype=bool), seed)
+            self._memory = learner._new_memory(~self._available, seed)
+
+    def _make_room(self) -> None:
+        """Where observations get rows as they are met, see that the next chunk cannot run out of them."""
+        if self._discovery is not None and (rows := len(self._discovery) + 2 * self._chunk) > len(self._available):
+            available = np.zeros((2 * rows, self._available.shape[1]), dtype=bool)
+            memory = self._learner._new_memory(~available, self._seed)
+            for old, new in zip((self._available, *self._memory), (available, *memory), strict=True):
+                if isinstance(old, np.ndarray):
+                    new[: len(old)] = old
+            self._available, self._memory = available, memory
 
     def _meet(self, state: int, available: Bools | None) -> None:
         listed = None if available is None or available.all() else available.tobytes()
@@ -104,9 +128,14 @@ class Agent:
             self._learner._restrict(self._memory, state, self._available[state])
         elif self._met[state] != listed:
             raise BellmarkError(
-                f"info['available_actions'] differs between visits to observation {self._task._states.text(state)}. "
+                f"info['available_actions'] differs between visits to observation {self.observations.text(state)}. "
                 "A table cannot learn that: put whatever decides it into the observation."
             )
+
+    @property
+    def observations(self) -> Labels:
+        """What the rows stand for. There may be spare rows after them."""
+        return self._task._states if self._discovery is None else self._discovery.labels()
 
     @property
     def spent(self) -> int:
@@ -124,6 +153,7 @@ class Agent:
     def train_until(self, goal: int, between_chunks: Callable[[], None]) -> None:
         """Train until `goal` of the budget is spent, calling back some twenty times a second."""
         while self.spent < goal:
+            self._make_room()
             before, began = self._position, perf_counter()
             last_step = before.steps + self._chunk
             self._advance(min(last_step, goal) if self._plan.in_steps else last_step, goal - self.spent)
@@ -151,14 +181,17 @@ class Agent:
         """The return and the length of each finished episode."""
         return np.concatenate(self._returns), np.concatenate(self._lengths)
 
-    def q(self) -> Floats:
-        return self._learner._q(self._memory)
+    def learned(self) -> "Learned":
+        observations = self.observations
+        q, actions = self._learner._q(self._memory)[: len(observations)], self.greedy()[: len(observations)]
+        names = None if self._discovery is None else observations.names
+        return Learned(self._learner, self._seed, self.steps, q, actions, names)
 
     def greedy(self) -> Ints:
         """The greedy action in each row, or -1 where there is no action or the row was never met."""
-        overflowed = self._available > np.isfinite(self.q())
+        overflowed = self._available > np.isfinite(self._learner._q(self._memory))
         if overflowed.any():
-            state = self._task._states.text(int(np.nonzero(overflowed)[0][0]))
+            state = self.observations.text(int(np.nonzero(overflowed)[0][0]))
             raise BellmarkError(
                 f"The action values overflowed in state {state}. Lower alpha ({self._learner.alpha}) or "
                 f"gamma ({self._learner.gamma}), or scale the rewards down."

@@ -1,21 +1,24 @@
 """`train`: one learner on many seeds."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bellmark.core.arrays import Floats, Ints
 from bellmark.core.display import Displayed
+from bellmark.core.labels import Labels
 from bellmark.core.model import Model
+from bellmark.core.observations import named_observations
 from bellmark.core.policy import Choices, Policy
 from bellmark.core.task import Task, as_task
 from bellmark.errors import BellmarkError, check_count
-from bellmark.learning.agent import Agent, Budget, new_agent
+from bellmark.learning.agent import Agent, Budget, Learned, new_agent
 from bellmark.learning.contract import Learner, check_learner
-from bellmark.learning.workers import work_through, worker_count
+from bellmark.learning.workers import Report, Work, Workers
 
 DEFAULT_SEEDS = 30
 DEFAULT_LIVE_SEEDS = 5
@@ -33,12 +36,16 @@ class Trained(Displayed):
     """The greedy policies."""
     q: Floats
     """Action values by seed, row and action. An unavailable action holds -inf."""
-    observations: list[Any]
-    """The observation of each row of `q`."""
     steps: Ints
     returns: list[Floats]
     """The return of each finished training episode, under the task's discount."""
     lengths: list[Ints]
+
+    @cached_property
+    def observations(self) -> list[Any]:
+        """The observation of each row of `q`. For a row of bins, it is one from their middle."""
+        rows = self.policies[0]._states
+        return [rows.encode(row) for row in range(len(rows))]
 
     def __repr__(self) -> str:
         return f"<Trained: {self.learner!r} on {len(self.seeds)} seeds>"
@@ -60,9 +67,9 @@ def seed_list(seeds: int | Iterable[int] | None, task: Task) -> tuple[int, ...]:
     return listed
 
 
-def prepare(task: Task, learners: Iterable[Learner], budget: Budget, seeds: int, workers: int | None) -> int:
-    """Check that the job fits, compile before fanning out, and return the number of threads to use."""
-    threads, learners = worker_count(workers), list(learners)
+def prepare(task: Task, learners: Iterable[Learner], budget: Budget, seeds: int, workers: int | None) -> Workers:
+    """Check that the job fits, and compile before fanning out."""
+    staff, learners = Workers.of(workers, processes=task.model is None), list(learners)
     tables = 8 * len(task._states) * len(task._actions)
     size = len(learners) * seeds * (tables + (12 * budget.size if budget.unit == "episodes" else 0))
     if size > MAX_TABLE_BYTES:
@@ -70,11 +77,35 @@ def prepare(task: Task, learners: Iterable[Learner], budget: Budget, seeds: int,
             f"The tables and episode records would take {size / 2**30:,.0f} GB, and the limit is "
             f"{MAX_TABLE_BYTES // 2**30} GB. Use fewer seeds, learners or episodes."
         )
-    if task.model is None:
-        return 1  # Python code holds the GIL, so threads would gain nothing
-    for learner in learners:
+    for learner in learners if task.model else ():
         Agent(task, learner, budget, 0, None).compile()
-    return threads
+    return staff
+
+
+def common_rows(task: Task, agents: Sequence[Learned]) -> Labels:
+    """The task's own rows, or else every observation that any of `agents` met, in sorted order."""
+    if not task._open_ended or task.model is not None:
+        return task._states
+    met: list[Any] = list({name: None for agent in agents for name in agent.names or ()})
+    try:
+        return named_observations(sorted(met))
+    except TypeError:
+        return named_observations(sorted(met, key=repr))
+
+
+def stacked(agents: Sequence[Learned], rows: Labels, actions: Labels) -> tuple[Floats, list[Policy]]:
+    """The agents' Q-tables as one array over `rows`, and their greedy policies."""
+    q, policies = np.empty((len(agents), len(rows), len(actions))), []
+    for table, agent in zip(q, agents, strict=True):
+        greedy = agent.actions
+        if agent.names is None:
+            table[:] = agent.q
+        else:
+            places, greedy = [rows.number(name) for name in agent.names], np.full(len(rows), -1)
+            table[:] = agent.learner._q(agent.learner._new_memory(np.ones(table.shape, dtype=bool), agent.seed))
+            table[places], greedy[places] = agent.q, agent.actions
+        policies.append(Policy(Choices.deterministic(greedy), rows, actions))
+    return q, policies
 
 
 def train(
@@ -89,32 +120,23 @@ def train(
     """Train `learner` once for each seed: compiled on a model, or in plain Python on a live task.
 
     The budget is `episodes` (20,000 by default) or `steps`. `seeds` is a count or a list: 30 by
-    default, and 5 when live. `workers` is the number of threads, by default one for each core; it
+    default, and 5 when live. `workers` is the number of threads (processes when live), by default one for each core; it
     never changes the result. Without a time limit, episodes are truncated at 1,000 steps.
     """
     problem, budget = as_task(task), Budget.of(episodes, steps)
     listed = seed_list(seeds, problem)
-    threads = prepare(problem, [check_learner(learner)], budget, len(listed), workers)
-    states, actions = problem._states, problem._actions
-    q, taken = np.empty((len(listed), len(states), len(actions))), np.empty(len(listed), dtype=np.int64)
-    policies: dict[int, Policy] = {}
-    histories: dict[int, tuple[Floats, Ints]] = {}
+    staff = prepare(problem, [check_learner(learner)], budget, len(listed), workers)
 
-    def train_one(index: int, pulse: Callable[[], None]) -> None:
-        with new_agent(problem, learner, budget, listed[index]) as agent:
-            agent.train_until(budget.size, pulse)
-        policies[index] = Policy(Choices.deterministic(agent.greedy()), states, actions)
-        q[index], taken[index], histories[index] = agent.q(), agent.steps, agent.history()
+    def train_one(seed: int, report: Report) -> tuple[Learned, Floats, Ints]:
+        with new_agent(problem, learner, budget, seed) as agent:
+            agent.train_until(budget.size, lambda: report(agent.spent / budget.size))
+        return agent.learned(), *agent.history()
 
-    indices = range(len(listed))
-    work_through(indices, train_one, threads, tick=lambda: None)
+    work = Work(listed, train_one)
+    work.finish(staff)
+    agents, returns, lengths = map(list, zip(*(work.results[seed] for seed in listed), strict=True))
+    q, policies = stacked(agents, common_rows(problem, agents), problem._actions)
+    steps_taken = np.array([agent.steps for agent in agents])
     return Trained(
-        learner=learner,
-        seeds=listed,
-        policies=[policies[index] for index in indices],
-        q=q,
-        observations=[states.encode(row) for row in range(len(states))],
-        steps=taken,
-        returns=[histories[index][0] for index in indices],
-        lengths=[histories[index][1] for index in indices],
+        learner=learner, seeds=listed, policies=policies, q=q, steps=steps_taken, returns=returns, lengths=lengths
     )

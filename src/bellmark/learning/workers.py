@@ -1,65 +1,116 @@
-"""Independent jobs on threads, in a way that Ctrl-C or one job's error stops at once."""
+"""Independent jobs on threads or processes, in a way that Ctrl-C or one job's error stops at once."""
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass
 from time import monotonic
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from bellmark.errors import check_count
 
-T = TypeVar("T")
+J = TypeVar("J", bound=Hashable)
+R = TypeVar("R")
+
+Report = Callable[[float], None]
+"""A job calls this often with the share of it that is done, and is stopped from inside it."""
 
 _MAX_WORKERS = 1024
 _TICK_SECONDS = 0.1
+_WORTH_A_PROCESS = 2.0  # seconds; starting one takes about as long
 
 
 class _Stopped(Exception):
     """Unwinds a job that is no longer wanted."""
 
 
-def worker_count(workers: int | None) -> int:
-    """`workers`, or for None the number of cores that this process may use."""
-    if workers is not None:
-        return check_count("workers", workers, 1, _MAX_WORKERS)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+@dataclass(frozen=True)
+class Workers:
+    """Compiled jobs go on threads. Jobs in plain Python hold the GIL, and go in `processes` if they can."""
+
+    count: int
+    processes: bool
+    asked_for: bool
+
+    @classmethod
+    def of(cls, workers: int | None, *, processes: bool) -> "Workers":
+        if workers is not None:
+            return cls(check_count("workers", workers, 1, _MAX_WORKERS), processes, True)
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return cls(cores, processes, False)
 
 
-def work_through(
-    jobs: Sequence[T], do: Callable[[T, Callable[[], None]], None], workers: int, tick: Callable[[], None]
-) -> None:
-    """Call `do(job, pulse)` for each job. A job calls `pulse` often, and is stopped from inside it.
+class Work(Generic[J, R]):
+    """`results` fills as jobs finish, so it is of use after an interruption too."""
 
-    `tick` is called often too, always on the calling thread.
-    """
-    if workers == 1:
-        due = 0.0
+    def __init__(self, jobs: Sequence[J], do: Callable[[J, Report], R], progress: Report | None = None) -> None:
+        self.results: dict[J, R] = {}
+        self._jobs, self._do, self._progress = jobs, do, progress
+        self._shares = [0.0] * len(jobs)
 
-        def tick_when_due() -> None:
+    def finish(self, workers: Workers) -> None:
+        """`progress` is only ever called on this thread."""
+        if workers.count > 1 and not workers.processes:
+            self._on_threads(workers.count)
+        else:
+            self._here_and_in_processes(workers)
+        self._tick()
+
+    def _tick(self) -> None:
+        if self._progress:
+            self._progress(sum(self._shares) / len(self._shares))
+
+    def _run(self, index: int, pulse: Callable[[], None]) -> None:
+        def report(share: float) -> None:
+            self._shares[index] = share
+            pulse()
+
+        self.results[self._jobs[index]] = self._do(self._jobs[index], report)
+        self._shares[index] = 1.0
+
+    def _on_threads(self, count: int) -> None:
+        stop = threading.Event()
+
+        def pulse() -> None:
+            if stop.is_set():
+                raise _Stopped
+
+        pool = ThreadPoolExecutor(count, thread_name_prefix="bellmark")
+        try:
+            waiting = {pool.submit(self._run, index, pulse) for index in range(len(self._jobs))}
+            while waiting:
+                done, waiting = wait(waiting, _TICK_SECONDS, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
+                self._tick()
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+
+    def _here_and_in_processes(self, workers: Workers) -> None:
+        """This process works too, so a short job never waits for another to start."""
+        from bellmark.learning.processes import Helpers
+
+        waiting, due = deque(range(len(self._jobs))), 0.0
+        call_help = monotonic() + (0 if workers.asked_for else _WORTH_A_PROCESS)
+        helpers = Helpers(self._jobs, self._do, min(workers.count, len(self._jobs)) - 1)
+
+        def pulse() -> None:
             nonlocal due
             if monotonic() >= due:
                 due = monotonic() + _TICK_SECONDS
-                tick()
+                if monotonic() >= call_help:
+                    helpers.exchange(waiting, self.results, self._shares)
+                self._tick()
 
-        for job in jobs:
-            do(job, tick_when_due)
-        tick()
-        return
-    stop = threading.Event()
-
-    def pulse() -> None:
-        if stop.is_set():
-            raise _Stopped
-
-    pool = ThreadPoolExecutor(workers, thread_name_prefix="bellmark")
-    try:
-        waiting = {pool.submit(do, job, pulse) for job in jobs}
-        while waiting:
-            done, waiting = wait(waiting, _TICK_SECONDS, FIRST_EXCEPTION)
-            for future in done:
-                future.result()
-            tick()
-    finally:
-        stop.set()
-        pool.shutdown(cancel_futures=True)
+        try:
+            while waiting or helpers.busy:
+                if waiting:
+                    self._run(waiting.popleft(), pulse)
+                else:
+                    helpers.wait(_TICK_SECONDS)
+                    pulse()
+        finally:
+            helpers.dismiss()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from bellmark.core.arrays import Floats, frozen
 from bellmark.core.display import Displayed
 from bellmark.core.model import Model
 from bellmark.core.policy import Choices, Policy
+from bellmark.core.sampling import Sampled, on_fresh_episodes
 from bellmark.core.task import Objective, Task, as_task
 from bellmark.errors import check_number
 from bellmark.planning import limited
@@ -16,6 +18,9 @@ from bellmark.planning.backup import backed_up
 from bellmark.planning.evaluation import DEFAULT_TOLERANCE, at_start, success_of, task_system, warn_of_error
 from bellmark.planning.graph import Graph, reachable
 from bellmark.planning.unlimited import optimal_policy, solve_system
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -40,11 +45,22 @@ class Solution(Displayed):
 
     @property
     def method(self) -> str:
-        return "exact"
+        return self._task.method
+
+    @cached_property
+    def fresh(self) -> Sampled | None:
+        """On an estimated model, whose optimum is biased upward: `policy` on new episodes of the real environment."""
+        return on_fresh_episodes(self._task, self.policy._choices) if self._task.coverage else None
 
     @property
     def objective(self) -> Objective:
         return self._task.objective
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """For a grid: draw the values and the policy on `ax`, or on a new figure."""
+        from bellmark.reporting.map_figures import plot_map
+
+        return plot_map(self, ax)
 
     def __repr__(self) -> str:
         return f"<Solution of {self._task.name}: value {self.value:.10g}, error_bound {self.error_bound:.2g}>"

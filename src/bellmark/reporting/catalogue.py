@@ -40,7 +40,7 @@ def catalogue_tables(entries: Catalogue) -> list[Table]:
             "Worlds",
             ["name", "limit", "settings, with their defaults"],
             [worlds],
-            ["Change one with --set KEY=VALUE. Any other Gymnasium environment with Discrete spaces works too."],
+            ["Change one with --set KEY=VALUE. Any Gymnasium environment with Discrete actions works too."],
             text_columns=3,
         ),
         Table(

@@ -16,24 +16,32 @@ _SECONDS_BETWEEN_LINES = 10
 
 @contextmanager
 def progress_display(title: str) -> Iterator[Callable[[float], None]]:
-    """Gives a function to call with the share that is done."""
+    """Gives a function to call with the share that is done. Nothing shows until it is called."""
     console = Console(stderr=True)
     if not console.is_terminal:
         yield _Lines(printable(title))
         return
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeRemainingColumn(),
-        TextColumn("left"),
+    heading = title.partition(",")[0]
+    bar = Progress(
+        *(TextColumn(heading), BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("left")),
+        console=console,
+        transient=True,
+        speed_estimate_period=120,
     )
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False, speed_estimate_period=120) as bar:
-        brief_title = title.partition(",")[0]
-        if brief_title != title:
-            console.print(printable(title) + ".", markup=False, highlight=False)
-        row = bar.add_task(brief_title, total=1)
-        yield lambda done: bar.update(row, completed=done)
+
+    def update(done: float) -> None:
+        if not bar.task_ids:
+            if heading != title:
+                console.print(printable(title) + ".", markup=False, highlight=False)
+            bar.add_task(heading, total=1)
+            bar.start()
+        bar.update(bar.task_ids[0], completed=done)
+
+    try:
+        yield update
+    finally:
+        if bar.task_ids:
+            bar.stop()
 
 
 class _Lines:

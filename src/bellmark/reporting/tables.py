@@ -6,16 +6,19 @@ from functools import singledispatch
 
 import numpy as np
 
+from bellmark.core.sampling import Sampled
+from bellmark.core.task import Task
 from bellmark.learning.contract import learner_name
 from bellmark.learning.training import Trained
 from bellmark.planning.solution import Solution
+from bellmark.reporting.maps import has_map, map_lines
 from bellmark.reporting.text import UNKNOWN, column_format, counted, number, percent, task_title
 from bellmark.stats import Interval
 from bellmark.studies.grading import Grade, Mistake
 from bellmark.studies.results import LearnerResult, Reference, Results
-from bellmark.studies.sampling import Sampled
 
 MOST_ROWS = 10
+MOST_STATES = 110
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,7 @@ def _(results: Results) -> list[Table]:
         str(results.objective),
         "A learner's figures are those of its greedy policy: mean, sd and median across seeds.",
         *results.notes,
+        *_fresh_note(results.fresh),
     ]
     if results.partial:
         notes.append("These results are partial: the run was interrupted, and only finished seeds are shown.")
@@ -102,13 +106,49 @@ def _bound(error: float) -> str:
 
 @tables_of.register
 def _(solution: Solution) -> list[Table]:
-    task = solution._task
-    title = f"{task_title(task.name, task._origin.settings)}: the exact optimum"
+    task, fresh = solution._task, solution.fresh
+    title = f"{task_title(task.name, task._origin.settings)}: the {solution.method} optimum"
     row = [number(solution.value, 9), percent(solution.success, 2), _bound(solution.error_bound)]
-    notes = [str(solution.objective), *solution.notes]
-    if not solution.policy._choices.is_stationary:
-        notes.append("The optimal policy depends on the time left.")
-    return [Table(title, ["value", "success", "error bound"], [[row]], notes, text_columns=0)]
+    notes = [
+        str(solution.objective),
+        *task._notes,
+        *solution.notes,
+        *_fresh_note(Reference.of(fresh) if fresh else None),
+    ]
+    summary = Table(title, ["value", "success", "error bound"], [[row]], notes, text_columns=0)
+    timed = ["The best action depends on the time left. These are for the whole limit."] * (
+        not solution.policy._choices.is_stationary
+    )
+    if has_map(solution):
+        return [summary, Table("Best actions and values", notes=map_lines(solution))]
+    model = task._require_model("Solving")
+    acting = np.flatnonzero(model.available.any(axis=1))
+    crowded = len(acting) > MOST_STATES
+    shown = acting[np.argsort(-model.start[acting], kind="stable")[:MOST_ROWS]] if crowded else acting
+    rows = [
+        [
+            task._states.text(state),
+            _action_text(task, solution.policy.actions[state]),
+            number(solution.values[state], 9),
+        ]
+        for state in shown.tolist()
+    ]
+    more = [f"And {len(acting) - len(shown):,} more states, after those likeliest at the start. --out writes them all."]
+    return [summary, Table("By state", ["state", "best action", "value"], [rows], timed + more * crowded, 2)]
+
+
+def _action_text(task: Task, action: int) -> str:
+    return task._actions.meaning(action) if task._actions.meaning else str(task._actions.name(action))
+
+
+def _fresh_note(fresh: Reference | None) -> list[str]:
+    if fresh is None:
+        return []
+    success = "" if fresh.success is None else f", and succeeds in {percent(fresh.success)}"
+    return [
+        "The optimum of an estimated model is biased upward. On fresh episodes of the real environment, its policy "
+        f"has a sampled value of {number(fresh.value, 4)} (95%: {_span(fresh.ci95)}){success}."
+    ]
 
 
 @tables_of.register
@@ -121,23 +161,19 @@ def _(grade: Grade) -> list[Table]:
         number(grade.regret),
         _bound(grade.error_bound),
     ]
-    title = f"{task_title(task.name, task._origin.settings)}: the policy's exact grade"
+    title = f"{task_title(task.name, task._origin.settings)}: the policy's {grade.method} grade"
     tables = [
         Table(
             title,
             ["value", "success", "optimum", "regret", "error bound"],
             [[row]],
-            [str(grade.objective), *grade.notes],
+            [str(grade.objective), *task._notes, *grade.notes],
             0,
         )
     ]
 
     def named(mistake: Mistake) -> list[str]:
-        meaning = task._actions.meaning
-        words = [
-            meaning(task._actions.number(name)) if meaning else str(name)
-            for name in (mistake.action, *mistake.best_actions)
-        ]
+        words = [_action_text(task, task._actions.number(name)) for name in (mistake.action, *mistake.best_actions)]
         return [task._states.text(task._states.number(mistake.state)), words[0], ", ".join(words[1:])]
 
     def rest(mistakes: Sequence[Mistake], shown: int) -> list[str]:

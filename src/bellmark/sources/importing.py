@@ -6,14 +6,14 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from bellmark.core.labels import Labels
-from bellmark.core.limits import check_size
 from bellmark.core.live import Environment, layers
 from bellmark.core.model import Model
+from bellmark.core.observations import Combined
 from bellmark.core.table import NotATableError, read_table
-from bellmark.errors import BellmarkError, brief
 from bellmark.sources import known
+from bellmark.sources.classics import classic_base, classic_table, is_classic
 from bellmark.sources.verify import Mismatch, verify
+from bellmark.worlds.adapter import ModelEnv
 
 # These exact classes change nothing that an agent sees, except for the time limit, which we read.
 _HARMLESS = (
@@ -26,7 +26,7 @@ _HARMLESS = (
     gym.wrappers.RenderCollection,
     gym.wrappers.HumanRendering,
 )
-_STEPS_FOR_GYMNASIUMS_OWN = 500
+_STEPS_FOR_KNOWN_CLASSES = 500
 _STEPS_FOR_OTHERS = 10_000
 _RESETS_TO_TRUST_ONE_START = 2_000
 
@@ -35,43 +35,29 @@ class NoModel(Exception):
     """The text says why the environment has to be run live."""
 
 
-def spaces_of(env: Any, name: str) -> tuple[Labels, Labels]:
-    """The labels of the observations and the actions."""
-    actions, observations = getattr(env, "action_space", None), getattr(env, "observation_space", None)
-    if not isinstance(actions, gym.spaces.Discrete):
-        raise BellmarkError(
-            f"{name} has the action space {brief(actions)}, and tabular learning needs a Discrete one. "
-            "Continuous actions can be cut into a few with gymnasium.wrappers.DiscretizeAction."
-        )
-    if not isinstance(observations, gym.spaces.Discrete):
-        raise BellmarkError(
-            f"{name} has a {type(observations).__name__} observation space, and a Discrete one is needed. "
-            "Wrap it in gymnasium.wrappers.DiscretizeObservation or TransformObservation."
-        )
-    check_size(int(observations.n), int(actions.n), name)
-    states, moves = (
-        Labels("state", int(observations.n), int(observations.start)),
-        Labels("action", int(actions.n), int(actions.start)),
-    )
-    if _suspect_layer(env) is None:
-        states = replace(states, meaning=known.state_meaning(env.unwrapped))
-        moves = replace(moves, meaning=known.action_meaning(env.unwrapped))
-    return states, moves
-
-
 def import_model(env: Any, environment: Environment, episode_limit: int) -> Model:
     """The verified model of `env`. Raises NoModel if there is none, and ModelError if its numbers are wrong."""
-    inner = env.unwrapped
-    if getattr(inner, "P", None) is None:
-        raise NoModel("it has no transition table (unwrapped.P)")
-    if reason := _suspect_layer(env) or known.hidden_dynamics(inner):
+    inner, states, actions = env.unwrapped, environment.observations, environment.actions
+    if getattr(inner, "P", None) is None and not is_classic(inner):
+        raise NoModel("it has no transition table")
+    if reason := suspect_layer(env) or known.hidden_dynamics(inner):
         raise NoModel(reason)
+    if isinstance(inner, ModelEnv):  # its step() reads the model, so the two cannot disagree
+        return replace(inner._model, _states=states, _actions=actions)
+    if environment.open_ended or (isinstance(states, Combined) and "edges" in str(states.form)):
+        raise NoModel("its observations are not the states of its table")
     try:
-        listing = read_table(inner.P, environment.observations, environment.actions)
+        table, start = classic_table(inner, states, actions) if is_classic(inner) else (inner.P, None)
+        listing = read_table(table, states, actions)
     except NotATableError as error:
-        raise NoModel(f"its unwrapped.P is not a transition table ({str(error).rstrip('.')})") from None
-    model = Model._from_listing(listing, environment.observations, environment.actions, _start(inner, environment))
-    steps = _STEPS_FOR_GYMNASIUMS_OWN if known.is_gymnasiums_own(inner) else _STEPS_FOR_OTHERS
+        raise NoModel(f"its table cannot be read ({str(error).rstrip('.')})") from None
+    model = Model._from_listing(listing, states, actions, start or _start(inner, environment))
+    model = replace(model, _layout=known.layout_of(inner))
+    steps = (
+        _STEPS_FOR_KNOWN_CLASSES
+        if known.is_gymnasiums_own(inner) or type(inner) is classic_base(inner)
+        else _STEPS_FOR_OTHERS
+    )
     with environment.open(None, unwrapped=True) as session:
         try:
             verify(model, session, steps, episode_limit)
@@ -80,13 +66,13 @@ def import_model(env: Any, environment: Environment, episode_limit: int) -> Mode
     return model
 
 
-def _suspect_layer(env: Any) -> str | None:
+def suspect_layer(env: Any) -> str | None:
     """Code between the table and the agent. Sampling cannot rule out a rare change, so none is trusted."""
     *wrappers, inner = layers(env)
     for wrapper in wrappers:
         if type(wrapper) not in _HARMLESS:
             return f"the wrapper {type(wrapper).__name__} may change what its table says"
-    base = known.gymnasium_base(inner)
+    base = ModelEnv if isinstance(inner, ModelEnv) else known.gymnasium_base(inner) or classic_base(inner)
     for method in ("step", "reset"):
         if any(method in vars(layer) for layer in layers(env)):
             return f"its {method}() has been replaced, and may not follow its table"

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from bellmark.core.layout import Layout
 from bellmark.core.success import POSITIVE, TERMINATED, TRUNCATED, Success, ending_in
 
 _SUCCESS = {
@@ -37,7 +38,8 @@ def _family(env: Any) -> str:
 
 def stated_success(env: Any) -> Success | None:
     if _family(env) == "FrozenLakeEnv":
-        return ending_in(np.flatnonzero(env.desc == b"G"), "reaching the goal", lambda live: int(live.unwrapped.s))
+        rule = ending_in(np.flatnonzero(env.desc == b"G"), "reaching the goal")
+        return rule.on_state_of(lambda live: int(live.unwrapped.s))
     return _SUCCESS.get(_family(env))
 
 
@@ -62,6 +64,17 @@ def state_meaning(env: Any) -> Callable[[int], str] | None:
 def action_meaning(env: Any) -> Callable[[int], str] | None:
     words = _ACTIONS.get(_family(env)) if is_gymnasiums_own(env) else None
     return None if words is None else words.__getitem__
+
+
+def layout_of(env: Any) -> Layout | None:
+    if is_gymnasiums_own(env) and _family(env) == "FrozenLakeEnv":
+        marks = env.desc.astype(str)
+        return Layout(np.arange(marks.size).reshape(marks.shape), np.where(marks == "F", ".", marks), "←↓→↑")
+    if is_gymnasiums_own(env) and _family(env) == "CliffWalkingEnv":
+        marks = np.where(env._cliff, "C", ".")
+        marks[-1, 0], marks[-1, -1] = "S", "G"
+        return Layout(np.where(env._cliff, -1, np.arange(marks.size).reshape(marks.shape)), marks)
+    return None
 
 
 def _taxi_state(state: int) -> str:

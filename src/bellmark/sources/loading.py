@@ -1,118 +1,123 @@
 """`load`: from whatever the user has to a Task."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import importlib
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 
-from bellmark.core.live import Environment
+from bellmark.core.limits import limits_in_force
 from bellmark.core.model import Model
-from bellmark.core.success import TRUNCATED
-from bellmark.core.task import TRAINING_LIMIT, Origin, Task
-from bellmark.errors import BellmarkError, ModelError, brief, suggest
-from bellmark.sources import known, registry
-from bellmark.sources.importing import NoModel, import_model, spaces_of
+from bellmark.core.task import Origin, Task
+from bellmark.errors import BellmarkError, brief
+from bellmark.sources import registry
+from bellmark.sources.environments import task_of_environment
+from bellmark.sources.files import as_path
+from bellmark.sources.modules import find_named, users_code
+from bellmark.sources.plain import Plain, is_plain_environment
+from bellmark.sources.request import Request, Split, declared_settings
+from bellmark.worlds.adapter import ModelEnv
 
-_IN_USE = ("discount", "time_limit", "success", "live", "env")
-_RESERVED = ("machine", "events", "counter_bound", "observe", "action_noise", "bins", "actions", "estimate", "limits")
+# Imported on demand. A reader's keyword-only parameters are its settings.
+_READERS = {
+    ".txt": ("grid_files", "read_grid"),
+    ".grid": ("grid_files", "read_grid"),
+    ".csv": ("table_files", "read_table_file"),
+    ".tsv": ("table_files", "read_table_file"),
+    ".xlsx": ("table_files", "read_excel"),
+    ".npz": ("array_files", "read_npz"),
+}
+_PYTHON_NAME = re.compile(r"(.+\.py|[\w.]+):[^\W\d][\w.]*")
+_NEED_AN_ENVIRONMENT = ("live", "estimate", "bins", "actions")
 
 
 def load(source: Any, /, **settings: Any) -> Task:
-    """Make a Task from a Gymnasium id, an environment object or a Model.
+    """Make a Task from a Gymnasium id, a file, "module:callable", "file.py:callable", or an object.
 
-    `load` itself takes `discount` (1 by default), `time_limit` (the environment's own by default;
-    None for no limit), `success` (see Task) and `live` (True to ignore the table). Other settings
-    go to the environment, as does all of `env={...}`.
+    The object, or what the callable returns, is a Model, a Gymnasium environment, or anything with
+    `reset` and `step`. These settings are for `load` itself; others go to the source, as does all of
+    `env={...}`:
 
-    The task has a model if the environment has a table that agrees with its `step`. Otherwise it
-    is live, and `task.live_reason` says why.
+    - `discount`, `time_limit` (None for no limit) and `success` (see Task) default to the source's own.
+    - `live=True` ignores the table, and samples the real environment.
+    - `bins` cuts continuous observations, and `actions` names the actions of an object with no action space.
+    - `estimate` (True, or a number of steps) samples the environment into an estimated model.
+    - `limits` raises the limits on size.
+
+    An environment has a model if it has a table that agrees with its `step`. Otherwise the task is
+    live, and `task.live_reason` says why.
     """
-    return load_task(source, settings, {})
+    return load_task(source, Request(settings))
 
 
-def load_task(source: Any, settings: Mapping[str, Any], own: Mapping[str, Any]) -> Task:
-    """As `load`. `own` holds settings that are known to be ours, such as the command line's flags."""
-    request = _Request(settings, own)
-    if isinstance(source, Model):
-        options = request.split("A Model", {}, open_ended=False)[0]
-        if options.get("live"):
-            raise BellmarkError("live=True needs an environment, and this is a Model. Use evaluate to sample it.")
-        return Task(
-            source,
-            discount=options.get("discount", 1.0),
-            time_limit=options.get("time_limit"),
-            success=options.get("success"),
+def load_task(source: Any, request: Request) -> Task:
+    with limits_in_force(request.settings.get("limits")):
+        if isinstance(source, str) and _PYTHON_NAME.fullmatch(source) and Path(source).suffix.lower() not in _READERS:
+            return _from_python(find_named(source), source, request)
+        if isinstance(source, os.PathLike) or (isinstance(source, str) and _names_a_file(source)):
+            return _from_file(as_path(source, "The source"), request)
+        if isinstance(source, str):
+            spec = registry.find_spec(source)
+            split = request.split(spec.id, *registry.settings_of(spec))
+            return task_of_environment(registry.make(spec, split.passed), split)
+        return _from_python(source, None, request)
+
+
+def _names_a_file(source: str) -> bool:
+    if source in gym.registry:
+        return False
+    return (bool(re.search(r"\.[A-Za-z]\w*$", source)) and not re.search(r"-v\d+$", source)) or os.path.isfile(source)  # noqa: PTH113
+
+
+def _from_file(path: Path, request: Request) -> Task:
+    if path.suffix.lower() == ".py":
+        raise BellmarkError(f"Name the class or function to take from {path}, as in {path}:MyEnvironment.")
+    if path.suffix.lower() not in _READERS:
+        raise BellmarkError(
+            f"{path} is not a kind of file that bellmark reads. Use a grid (.txt, .grid), a transition table "
+            "(.csv, .tsv, .xlsx) or arrays (.npz)."
         )
-    if isinstance(source, str):
-        spec = registry.find_spec(source)
-        defaults, open_ended = registry.settings_of(spec)
-        options, passed = request.split(spec.id, defaults, open_ended=open_ended)
-        return _from_environment(registry.make(spec, passed), spec.id, options, passed)
-    if not isinstance(source, gym.Env):
-        raise BellmarkError(f"load takes a Gymnasium id, an environment or a Model, not {brief(source)}.")
-    spec_of = source.unwrapped.spec
-    name = spec_of.id if spec_of else type(source.unwrapped).__name__
-    options = request.split(f"An environment that is already made ({name})", {}, open_ended=False)[0]
-    return _from_environment(source, name, options, spec_of.kwargs if spec_of else {})
+    module, function = _READERS[path.suffix.lower()]
+    read: Callable[..., Model] = getattr(importlib.import_module(f"bellmark.sources.{module}"), function)
+    split = request.split(path.name, {key: value for key, value in declared_settings(read)[0].items() if key != "path"})
+    return _from_model(read(path, **split.passed), split)
 
 
-@dataclass(frozen=True)
-class _Request:
-    settings: Mapping[str, Any]
-    own: Mapping[str, Any]
-
-    def split(
-        self, name: str, defaults: Mapping[str, Any], *, open_ended: bool
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Our settings and the source's, given the names and defaults of those that the source takes."""
-        explicit = self.settings.get("env", {})
-        if not isinstance(explicit, Mapping):
-            raise BellmarkError(f"env must be a dict of the environment's settings, not {brief(explicit)}.")
-        options, passed = dict(self.own), dict(explicit)
-        for key, value in self.settings.items():
-            ours = key in _IN_USE + _RESERVED
-            if key in (self.own if ours else explicit):
-                raise BellmarkError(f"{key} is set twice. Set it once.")
-            if ours and key != "env" and key in defaults and key not in explicit:
-                raise BellmarkError(
-                    f"Both bellmark and {name} take a setting called {key}. Give the environment's as "
-                    f"env={{{key!r}: ...}} (--set env.{key}=...). Once that is given, a bare {key} is bellmark's."
-                )
-            if key in _RESERVED:
-                raise BellmarkError(
-                    f"{key} is a name that bellmark reserves. To pass it to the environment, use env={{{key!r}: ...}}."
-                )
-            (options if ours else passed)[key] = value
-        for key in passed:
-            if key not in defaults and not open_ended:
-                raise BellmarkError(f"{name} has no setting {brief(key)}.{suggest(key, [*defaults, *_IN_USE[:-1]])}")
-        registry.check_types(name, passed, defaults)
-        if options.get("live", False) not in (True, False):
-            raise BellmarkError(f"live must be true or false, not {brief(options['live'])}.")
-        return options, passed
-
-
-def _from_environment(env: Any, name: str, options: Mapping[str, Any], settings: Mapping[str, Any]) -> Task:
-    environment = Environment(env, *spaces_of(env, name))
-    limit, success = options.get("time_limit", environment.time_limit), known.stated_success(env.unwrapped)
-    objective = (
-        options.get("discount", 1.0),
-        limit,
-        options.get("success", None if success is TRUNCATED and limit is None else success),
+def _from_python(thing: Any, name: str | None, request: Request) -> Task:
+    if callable(thing) and not is_plain_environment(thing):
+        split = request.split(name or getattr(thing, "__name__", "the function"), *declared_settings(thing))
+        with users_code(f"Calling {split.name}"):
+            thing = thing(**split.passed)
+    else:
+        spec = thing.unwrapped.spec if isinstance(thing, gym.Env) else None
+        own_name = spec.id if spec else type(getattr(thing, "unwrapped", thing)).__name__
+        split = request.split(name or ("model" if isinstance(thing, Model) else own_name), {}, made=True)
+        split = split._replace(passed=dict(spec.kwargs) if spec else {})
+    if isinstance(thing, Model):
+        return _from_model(thing, split)
+    if isinstance(thing, Task):
+        if split.options.keys() - {"discount", "time_limit", "success", "limits"}:
+            raise BellmarkError(
+                f"{split.name} is a Task already. Only its discount, time_limit and success can change."
+            )
+        return Task._from_origin(
+            thing.model, thing._origin, *split.objective(thing.discount, thing.time_limit, thing._success)
+        )
+    if isinstance(thing, gym.Env):
+        return task_of_environment(thing, split)
+    if is_plain_environment(thing):
+        return task_of_environment(Plain(thing), split)
+    raise BellmarkError(
+        f"Cannot load {brief(thing)}{f', from {name}' if name else ''}. Give a Gymnasium id, a file, a Model, "
+        "an environment, or an object with reset and step. For a transition table, use Model.from_table."
     )
 
-    def task(model: Model | None, reason: str | None) -> Task:
-        return Task._from_origin(
-            model, Origin(name=name, settings=dict(settings), environment=environment, live_reason=reason), *objective
-        )
 
-    live = task(None, "live was asked for")  # which also checks the objective before any slow work
-    if options.get("live"):
-        return live
-    try:
-        return task(import_model(env, environment, live.time_limit or TRAINING_LIMIT), None)
-    except NoModel as reason:
-        return task(None, str(reason))
-    except ModelError as error:
-        raise ModelError(f"{name}: {error} Check the environment's settings.") from None
+def _from_model(model: Model, split: Split) -> Task:
+    if any(split.options.get(key) for key in _NEED_AN_ENVIRONMENT):
+        return task_of_environment(ModelEnv(model, tabular=not model._states.shows_names), split)
+    origin = Origin(name=split.name, settings=split.passed)
+    return Task._from_origin(model, origin, *split.objective(model._discount, model._time_limit, model._success))

@@ -1,17 +1,16 @@
 """Make a Gymnasium environment from its id, with plain errors for a wrong id or setting."""
 
-import importlib
-import inspect
-import numbers
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from bellmark.errors import BellmarkError, brief, suggest
+from bellmark.sources.modules import import_named
+from bellmark.sources.request import declared_settings
 
 _MAKE_SETTINGS = {"max_episode_steps": None, "disable_env_checker": None}
 _VERSION = re.compile(r"-v\d+$")
@@ -21,10 +20,9 @@ def find_spec(name: str) -> EnvSpec:
     """`name` is an id, with or without its version, or Gymnasium's `module:id`."""
     module, _, wanted = name.rpartition(":")
     if module:
-        try:
-            importlib.import_module(module)
-        except Exception as error:
-            raise BellmarkError(f"Could not import {brief(module)} to find {brief(wanted)}: {error!r}.") from error
+        imported = import_named(module)
+        if module == "gym_classics2" and wanted not in gym.registry:  # it waits to be asked
+            imported.register()
     if wanted in gym.registry:
         return gym.registry[wanted]
     family = _VERSION.sub("", wanted)
@@ -40,34 +38,14 @@ def find_spec(name: str) -> EnvSpec:
     raise BellmarkError(f"There is no environment {brief(name)} in Gymnasium {gym.__version__}. Use {latest.id}.")
 
 
-def declared_settings(maker: Callable[..., Any]) -> tuple[dict[str, Any], bool]:
-    """The keywords that `maker` names, with their defaults, and whether it takes any others too."""
-    try:
-        parameters = inspect.signature(maker).parameters.values()
-    except ValueError:  # written in C
-        return {}, True
-    named = [each for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
-    return {each.name: each.default for each in named}, any(each.kind is each.VAR_KEYWORD for each in parameters)
-
-
 def settings_of(spec: EnvSpec) -> tuple[dict[str, Any], bool]:
-    """As `declared_settings`, for a registered environment."""
+    """The settings that it names, with their defaults, and whether it takes any others too."""
     try:
         maker = spec.entry_point if callable(spec.entry_point) else load_env_creator(str(spec.entry_point))
     except Exception as error:
         raise BellmarkError(f"Could not load {spec.id}: {error}") from error
     defaults, open_ended = declared_settings(maker)
     return defaults | spec.kwargs | _MAKE_SETTINGS, open_ended
-
-
-def check_types(name: str, settings: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
-    """A mistyped `is_slippery=flase` is text, and would otherwise count as true."""
-    for key, value in settings.items():
-        default = defaults.get(key)
-        if isinstance(default, bool) and isinstance(value, str):
-            raise BellmarkError(f"{name}: {key} must be true or false, not {brief(value)}.")
-        if isinstance(default, numbers.Real) and isinstance(value, str):
-            raise BellmarkError(f"{name}: {key} must be a number, not {brief(value)}.")
 
 
 def make(spec: EnvSpec, settings: Mapping[str, Any]) -> Any:

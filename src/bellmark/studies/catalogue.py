@@ -9,8 +9,13 @@ from bellmark.learning.catalogue import built_in_learners
 from bellmark.learning.contract import declared_settings, settings_of
 from bellmark.sources import registry
 
-_NOT_ABOUT_THE_WORLD = ("render_mode", "max_episode_steps", "disable_env_checker")
-_HOMES = ("gymnasium.envs.toy_text.taxi", "gymnasium.envs.toy_text.frozen_lake", "gymnasium.envs.toy_text.cliffwalking")
+_NOT_ABOUT_THE_WORLD = ("render_mode", "tabular", "max_episode_steps", "disable_env_checker")
+_HOMES = (
+    "bellmark.worlds",
+    "gymnasium.envs.toy_text.taxi",
+    "gymnasium.envs.toy_text.frozen_lake",
+    "gymnasium.envs.toy_text.cliffwalking",
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -57,7 +57,7 @@ class Grade(Displayed):
 
     @property
     def method(self) -> str:
-        return "exact"
+        return self._task.method
 
     @property
     def objective(self) -> Objective:

@@ -17,6 +17,16 @@ def check_policy_path(path: Path) -> None:
     check_new_file(path)
 
 
+def check_figure_path(task: Task, path: Path) -> None:
+    if task._require_model("Solving")._layout is None:
+        raise BellmarkError(
+            f"Only a grid can be drawn, and {task.name} is not one. Write its policy with --out instead."
+        )
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise BellmarkError(f"{path}: a figure ends in .png, .svg or .pdf.")
+    check_new_file(path)
+
+
 def save_optimal_policy(solution: Solution, path: Path) -> None:
     kind, choices = policy_format(path), solution.policy._choices
     if kind == ".npy" and not choices.is_stationary:

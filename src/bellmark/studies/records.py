@@ -9,6 +9,7 @@ import numpy as np
 
 from bellmark.planning.solution import Solution
 from bellmark.studies.grading import Grade
+from bellmark.studies.results import Reference
 
 
 def plain(value: Any) -> Any:
@@ -49,14 +50,22 @@ def _heading(result: Solution | Grade) -> dict[str, Any]:
         "settings": task._origin.settings,
         "objective": result.objective,
         "method": result.method,
+        "coverage": task.coverage,
     }
 
 
 def solution_record(solution: Solution) -> Any:
+    fresh = None if solution.fresh is None else Reference.of(solution.fresh)
     optimum = {"value": solution.value, "success": solution.success, "error_bound": solution.error_bound}
-    return plain(_heading(solution) | {"optimum": optimum, "notes": solution.notes})
+    return plain(
+        _heading(solution) | {"optimum": optimum, "fresh": fresh, "notes": solution._task._notes + solution.notes}
+    )
 
 
 def grade_record(grade: Grade) -> Any:
-    audit = {"mistakes": grade.mistakes, "unreached_mistakes": grade.unreached_mistakes}
+    audit = {
+        "notes": grade._task._notes + grade.notes,
+        "mistakes": grade.mistakes,
+        "unreached_mistakes": grade.unreached_mistakes,
+    }
     return plain(_heading(grade) | fields_of(grade, without=("values",)) | audit)

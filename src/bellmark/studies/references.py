@@ -4,13 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bellmark.core.policy import Choices
+from bellmark.core.sampling import DEFAULT_SEED, at_random, enough_episodes, play, session_of
 from bellmark.core.task import TRAINING_LIMIT, Task
 from bellmark.errors import UndefinedValueError, warn
 from bellmark.planning.evaluation import DEFAULT_TOLERANCE, score
 from bellmark.planning.solution import find_optimum, solve
 from bellmark.studies.grading import regret_of
 from bellmark.studies.results import Reference
-from bellmark.studies.sampling import DEFAULT_EPISODES, DEFAULT_SEED, at_random, play, session_of
+
+_PILOT_EPISODES = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +24,7 @@ class References:
     planned: dict[float, Reference | None]
     """By the learner's gamma."""
     notes: list[str]
+    fresh: Reference | None = None
 
 
 def find_references(task: Task, gammas: Iterable[float]) -> References:
@@ -55,7 +58,8 @@ def find_references(task: Task, gammas: Iterable[float]) -> References:
         except UndefinedValueError as refusal:
             notes.append(f"There is no planned policy for gamma {gamma!r}. {refusal}")
     random = reference(Choices.stochastic(task.model.available.astype(float)))
-    return References(task=graded, optimum=optimum, random=random, planned=planned, notes=notes)
+    fresh = None if best.fresh is None else Reference.of(best.fresh)
+    return References(task=graded, optimum=optimum, random=random, planned=planned, notes=notes, fresh=fresh)
 
 
 def _warn_if_limit_lowers(task: Task, limited: float) -> None:
@@ -72,7 +76,6 @@ def _warn_if_limit_lowers(task: Task, limited: float) -> None:
 
 def _sampled_random(task: Task) -> Reference:
     with session_of(task) as session:
-        sampled = play(
-            task, session, at_random(task), range(DEFAULT_SEED, DEFAULT_SEED + DEFAULT_EPISODES), TRAINING_LIMIT
-        )
-    return Reference(value=sampled.value, success=sampled.success, ci95=sampled.ci95, success_ci95=sampled.success_ci95)
+        pilot = play(task, session, at_random(task), range(_PILOT_EPISODES), TRAINING_LIMIT)
+        seeds = range(DEFAULT_SEED, DEFAULT_SEED + enough_episodes(pilot.lengths))
+        return Reference.of(play(task, session, at_random(task), seeds, TRAINING_LIMIT))

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from bellmark.core.arrays import Floats
 from bellmark.core.display import Displayed
 from bellmark.core.policy import Policy
-from bellmark.core.task import Objective
+from bellmark.core.sampling import Sampled
+from bellmark.core.task import Coverage, Objective
 from bellmark.stats import Interval, Summary
 
 if TYPE_CHECKING:
@@ -27,6 +28,10 @@ class Reference:
     error_bound: float | None = None
     ci95: Interval | None = None
     success_ci95: Interval | None = None
+
+    @classmethod
+    def of(cls, sampled: Sampled) -> "Reference":
+        return cls(value=sampled.value, success=sampled.success, ci95=sampled.ci95, success_ci95=sampled.success_ci95)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -59,7 +64,7 @@ class LearnerResult:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Results(Displayed):
-    """Learners beside the references. `method` is "exact" or "sampled"."""
+    """Learners beside the references. `method` is "exact", "estimated" or "sampled"."""
 
     task: str
     settings: Mapping[str, Any]
@@ -72,6 +77,9 @@ class Results(Displayed):
     seeds: tuple[int, ...]
     optimum: Reference | None
     random: Reference
+    fresh: Reference | None
+    """On an estimated model: its optimal policy, sampled on new episodes of the real environment."""
+    coverage: Coverage | None
     learners: list[LearnerResult]
     notes: tuple[str, ...]
     partial: bool

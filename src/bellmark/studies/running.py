@@ -3,7 +3,7 @@
 import os
 import platform
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import gymnasium
@@ -12,22 +12,22 @@ import numpy as np
 import scipy
 
 import bellmark
+from bellmark.core.labels import Labels
 from bellmark.core.model import Model
-from bellmark.core.policy import Choices, Policy
+from bellmark.core.sampling import DEFAULT_EPISODES
 from bellmark.core.task import TRAINING_LIMIT, Task, as_task
 from bellmark.errors import BellmarkError
 from bellmark.learning.agent import Budget
 from bellmark.learning.catalogue import default_learners
 from bellmark.learning.contract import Learner, check_learner, learner_name, settings_of
-from bellmark.learning.training import prepare, seed_list
-from bellmark.learning.workers import work_through
+from bellmark.learning.training import common_rows, prepare, seed_list, stacked
+from bellmark.learning.workers import Report, Work
 from bellmark.planning.evaluation import DEFAULT_TOLERANCE
 from bellmark.stats import Summary, summarise, wilson_interval
 from bellmark.studies.grading import regret_of
 from bellmark.studies.records import plain
 from bellmark.studies.references import References, find_references
 from bellmark.studies.results import LearnerResult, Results
-from bellmark.studies.sampling import DEFAULT_EPISODES
 from bellmark.studies.store import prepare_folder, store
 from bellmark.studies.trial import Trial, checkpoints_of, run_trial
 
@@ -65,47 +65,40 @@ def run(
     problem, budget = as_task(task), Budget.of(episodes, steps)
     labelled, listed = _labelled(learners), seed_list(seeds, problem)
     folder = None if out is None else prepare_folder(out)
-    threads = prepare(problem, labelled.values(), budget, len(listed), workers)
+    staff = prepare(problem, labelled.values(), budget, len(listed), workers)
     references = find_references(problem, [learner.gamma for learner in labelled.values()])
     checkpoints = checkpoints_of(problem, budget)
 
     # Seed by seed, so that an interrupted run can still compare its learners.
     jobs = [(label, seed) for seed in listed for label in labelled]
-    spent, trials = dict.fromkeys(jobs, 0), dict[tuple[str, int], Trial]()
 
-    def do(job: tuple[str, int], pulse: Callable[[], None]) -> None:
-        def report(units: int) -> None:
-            spent[job] = units
-            pulse()
+    def do(job: tuple[str, int], report: Report) -> Trial:
+        return run_trial(references.task, labelled[job[0]], budget, job[1], checkpoints, report)
 
-        trials[job] = run_trial(references.task, labelled[job[0]], budget, job[1], checkpoints, report)
-
-    def tick() -> None:
-        if progress:
-            progress(sum(spent.values()) / (budget.size * len(jobs)))
-
-    interrupted = False
+    work, interrupted = Work(jobs, do, progress), False
     try:
-        work_through(jobs, do, threads, tick)
+        work.finish(staff)
     except KeyboardInterrupt:
         interrupted = True
 
-    finished = {label: {seed: trials[label, seed] for seed in listed if (label, seed) in trials} for label in labelled}
+    trials = work.results
+    finished = {label: [trials[label, seed] for seed in listed if (label, seed) in trials] for label in labelled}
+    rows = common_rows(problem, [trial.learned for trial in trials.values()])
     results = Results(
         task=problem.name,
         settings=plain(problem._origin.settings),
         objective=references.task.objective,
-        method="sampled" if problem.model is None else "exact",
+        method=problem.method,
         budget=budget.size,
         unit=budget.unit,
         checkpoints=checkpoints,
         seeds=listed,
         optimum=references.optimum,
         random=references.random,
-        learners=[
-            _learner_result(label, labelled[label], done, references) for label, done in finished.items() if done
-        ],
-        notes=(*_sampling_notes(problem, list(trials.values())), *references.notes),
+        fresh=references.fresh,
+        coverage=problem.coverage,
+        learners=[_learner_result(label, done, references, rows) for label, done in finished.items() if done],
+        notes=(*_sampling_notes(problem, list(trials.values())), *problem._notes, *references.notes),
         partial=len(trials) < len(jobs),
         versions={"python": platform.python_version()}
         | {each.__name__: each.__version__ for each in (bellmark, gymnasium, numba, np, scipy)},
@@ -136,10 +129,9 @@ def _labelled(learners: Learner | Iterable[Learner] | None) -> dict[str, Learner
     return dict(zip(labels, listed, strict=True))
 
 
-def _learner_result(
-    label: str, learner: Learner, by_seed: Mapping[int, Trial], references: References
-) -> LearnerResult:
-    trials, task = list(by_seed.values()), references.task
+def _learner_result(label: str, trials: Sequence[Trial], references: References, rows: Labels) -> LearnerResult:
+    task, agents = references.task, [trial.learned for trial in trials]
+    learner, (q, policies) = agents[0].learner, stacked(agents, rows, task._actions)
     values, optimum, planned = (
         [trial.curve[-1] for trial in trials],
         references.optimum,
@@ -150,7 +142,9 @@ def _learner_result(
         success = summarise([trial.success or 0.0 for trial in trials], is_rate=True)
     if (sampled := trials[0].sampled) is not None:
         value = replace(value, ci95=value.ci95 or sampled.ci95)
-        success = success and _no_surer_than_its_episodes(success, sampled.episodes * len(trials))
+        success = success and _no_surer_than_its_episodes(
+            success, sum(trial.sampled.episodes for trial in trials if trial.sampled)
+        )
     at_planned = None
     if optimum and planned:
         slack = _SAME_VALUE * (optimum.value - references.random.value) + (optimum.error_bound or 0)
@@ -159,8 +153,8 @@ def _learner_result(
         name=learner_name(type(learner)),
         label=label,
         settings=settings_of(learner),
-        seeds=tuple(by_seed),
-        steps=tuple(trial.steps for trial in trials),
+        seeds=tuple(agent.seed for agent in agents),
+        steps=tuple(agent.steps for agent in agents),
         value=value,
         success=success,
         regret=summarise([regret_of(optimum.value, each, DEFAULT_TOLERANCE) for each in values]) if optimum else None,
@@ -168,8 +162,8 @@ def _learner_result(
         at_planned=at_planned,
         curve=np.array([trial.curve for trial in trials]),
         training_curve=np.array([trial.training_curve for trial in trials]),
-        q=np.array([trial.q for trial in trials]),
-        policies=[Policy(Choices.deterministic(trial.actions), task._states, task._actions) for trial in trials],
+        q=q,
+        policies=policies,
     )
 
 
@@ -183,8 +177,8 @@ def _sampling_notes(task: Task, trials: Sequence[Trial]) -> list[str]:
     if task.model is not None:
         return []
     notes = [
-        f"This ran live, because {task.live_reason}. Each seed's figures are sampled over {DEFAULT_EPISODES} fresh "
-        "episodes, and the optimum is unknown."
+        f"This ran live, because {task.live_reason}. Each seed's figures are sampled over {DEFAULT_EPISODES} or more "
+        "fresh episodes, and the optimum is unknown."
     ]
     if capped := sum(trial.sampled.capped for trial in trials if trial.sampled):
         notes.append(f"{capped:,} of those episodes did not end, and were capped at {TRAINING_LIMIT:,} steps.")

@@ -14,9 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.core.labels import Labels
+from bellmark.core.labels import Labels, hashable
+from bellmark.core.limits import limits_in_force
+from bellmark.core.observations import Combined
 from bellmark.core.policy import Choices, Policy
-from bellmark.core.task import Objective
+from bellmark.core.task import Coverage, Objective
 from bellmark.errors import BellmarkError
 from bellmark.sources.files import as_path, check_new_file, plain_os_errors, read_text, write_new
 from bellmark.stats import Summary
@@ -93,16 +95,18 @@ def _stored_actions(policy: Policy) -> Any:
 
 
 def _labels_record(labels: Labels) -> Any:
-    return plain(
-        {"count": labels.count, "first": labels.first, "names": None if labels.names is None else list(labels.names)}
-    )
+    if isinstance(labels, Combined):
+        return {"form": labels.form}
+    names = None if labels.names is None else list(labels.names)
+    return plain({"count": labels.count, "first": labels.first, "names": names, "shows_names": labels.shows_names})
 
 
 def _read_labels(kind: str, record: Any) -> Labels:
-    def hashable(name: Any) -> Any:
-        return tuple(map(hashable, name)) if isinstance(name, list) else name
-
-    return Labels(kind, int(record["count"]), int(record["first"]), hashable(record["names"]))
+    if "form" in record:
+        with limits_in_force({"states": 2 * 10**9, "pairs": 2 * 10**9}):  # it was allowed when it was stored
+            return Combined.of(record["form"], 1, "The stored observation space")
+    names: Any = hashable(record["names"])
+    return Labels(kind, int(record["count"]), int(record["first"]), names, shows_names=record["shows_names"])
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:
@@ -144,7 +148,7 @@ def _read_results(record: Any, arrays: Any) -> Results:
         checkpoints=tuple(record["checkpoints"]),
         seeds=tuple(record["seeds"]),
         notes=tuple(record["notes"]),
-        optimum=figures(Reference, record["optimum"]),
-        random=figures(Reference, record["random"]),
+        **{name: figures(Reference, record[name]) for name in ("optimum", "random", "fresh")},
+        coverage=record["coverage"] and Coverage(**record["coverage"]),
         learners=[learner(index, stored) for index, stored in enumerate(record["learners"])],
     )

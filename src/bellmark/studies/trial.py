@@ -1,23 +1,33 @@
 """One learner and one seed of a run: train, and score the greedy policy at each checkpoint."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from bellmark.core.arrays import Floats, Ints
+from bellmark.core.arrays import Ints
 from bellmark.core.policy import Choices
 from bellmark.core.random import FIRST_TRAINING_SEED
+from bellmark.core.sampling import (
+    DEFAULT_SEED,
+    MOST_CHOSEN_EPISODES,
+    Sampled,
+    enough_episodes,
+    following,
+    play,
+    session_of,
+)
 from bellmark.core.task import TRAINING_LIMIT, Task
-from bellmark.learning.agent import Budget, new_agent
+from bellmark.learning.agent import Budget, Learned, new_agent
 from bellmark.learning.contract import Learner
+from bellmark.learning.workers import Report
 from bellmark.planning.evaluation import score
-from bellmark.studies.sampling import DEFAULT_EPISODES, DEFAULT_SEED, Sampled, following, play, session_of
 
 _CHECKPOINTS = 40
 _LIVE_CHECKPOINTS = 20
 _EPISODES_AT_A_CHECKPOINT = 30
+_SEED_BLOCKS = (FIRST_TRAINING_SEED - DEFAULT_SEED) // MOST_CHOSEN_EPISODES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,9 +37,7 @@ class Trial:
     success: float | None
     sampled: Sampled | None
     """The episodes behind the last value, on a live task."""
-    steps: int
-    q: Floats
-    actions: Ints
+    learned: Learned
 
 
 def checkpoints_of(task: Task, budget: Budget) -> tuple[int, ...]:
@@ -39,15 +47,14 @@ def checkpoints_of(task: Task, budget: Budget) -> tuple[int, ...]:
 
 
 def run_trial(
-    task: Task, learner: Learner, budget: Budget, seed: int, checkpoints: Sequence[int], report: Callable[[int], None]
+    task: Task, learner: Learner, budget: Budget, seed: int, checkpoints: Sequence[int], report: Report
 ) -> Trial:
-    """`report` is told often how much of the budget is spent, and may raise to stop the trial."""
     curve: list[float] = []
     snapshots: list[Ints] = []
     finished, success, sampled = [0], None, None
     with new_agent(task, learner, budget, seed) as agent:
         for checkpoint in checkpoints:
-            agent.train_until(checkpoint, lambda: report(agent.spent))
+            agent.train_until(checkpoint, lambda: report(agent.spent / budget.size))
             actions, last = agent.greedy(), checkpoint == budget.size
             finished.append(agent.episodes)
             if task.model is None:
@@ -58,25 +65,22 @@ def run_trial(
                 value, success = score(task, Choices.deterministic(actions), with_success=last)
                 curve.append(value)
                 snapshots = [actions]
+    returns, lengths = agent.history()
     if task.model is None:
         # Each seed gets episodes of its own, so the spread across seeds includes the sampling error.
-        first = DEFAULT_SEED + seed * DEFAULT_EPISODES % (FIRST_TRAINING_SEED - DEFAULT_SEED - DEFAULT_EPISODES)
-        with session_of(task) as session:
+        first = DEFAULT_SEED + seed % _SEED_BLOCKS * MOST_CHOSEN_EPISODES
+        final = enough_episodes(lengths[-100:])
+        with session_of(task._seeing(agent.observations)) as session:
             for snapshot in snapshots:
-                episodes = range(
-                    first, first + (DEFAULT_EPISODES if snapshot is actions else _EPISODES_AT_A_CHECKPOINT)
-                )
+                episodes = range(first, first + (final if snapshot is actions else _EPISODES_AT_A_CHECKPOINT))
                 chooser = following(Choices.deterministic(snapshot))
-                sampled = play(task, session, chooser, episodes, TRAINING_LIMIT, lambda: report(budget.size))
+                sampled = play(task, session, chooser, episodes, TRAINING_LIMIT, lambda: report(1.0))
                 curve.append(sampled.value)
                 success = sampled.success
-    returns = agent.history()[0]
     return Trial(
         curve=curve,
         training_curve=[float(returns[low:high].mean()) if low < high else np.nan for low, high in pairwise(finished)],
         success=success,
         sampled=sampled,
-        steps=agent.steps,
-        q=agent.q(),
-        actions=actions,
+        learned=agent.learned(),
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.core.accept import as_choices, as_function, unavailable
+from bellmark.core.accept import as_choices, as_function, observations_of, unavailable
 from bellmark.core.arrays import Bools, Floats, Ints
 from bellmark.core.display import Displayed
 from bellmark.core.live import Session
@@ -22,6 +22,8 @@ from bellmark.stats import Interval, mean_and_sd, mean_interval, wilson_interval
 
 DEFAULT_EPISODES = 200
 DEFAULT_SEED = 1000
+MOST_CHOSEN_EPISODES = 5_000
+_STEPS_WORTH_TAKING = 5_000
 _MAX_EPISODES = 100_000_000
 
 Chooser = Callable[[int, int | None, Bools | None, Stream], int | None]
@@ -95,8 +97,12 @@ def evaluate(
     seed = check_count("seed", seed, 0, FIRST_TRAINING_SEED - episodes)
     max_steps = check_count("max_steps", max_steps, 1, MAX_TIME_LIMIT)
     function = as_function(policy, problem)
-    choose: Chooser = following(as_choices(policy, problem)) if function is None else lambda state, *_: function(state)
+    if function is None and problem._open_ended and problem.model is None:
+        problem = problem._seeing(observations_of(policy, problem))
     with session_of(problem) as session:
+        choose: Chooser = (
+            following(as_choices(policy, problem)) if function is None else lambda *_: function(session.observation)
+        )
         sampled = play(problem, session, choose, range(seed, seed + episodes), max_steps)
     if sampled.capped:
         warn(
@@ -106,17 +112,32 @@ def evaluate(
     return sampled
 
 
+def on_fresh_episodes(task: Task, choices: Choices) -> Sampled:
+    """For a policy planned on an estimated model: new episodes worth a tenth of the model's sample."""
+    assert task.coverage is not None
+    episodes = min(max(task.coverage.episodes // 10, DEFAULT_EPISODES), 50_000)
+    with session_of(task) as session:
+        return play(task, session, following(choices), range(DEFAULT_SEED, DEFAULT_SEED + episodes), TRAINING_LIMIT)
+
+
+def enough_episodes(lengths: Ints) -> int:
+    """How many episodes to sample, given the lengths of some others. Short ones are cheap, so they get more."""
+    wanted = _STEPS_WORTH_TAKING / lengths.mean() if len(lengths) else 0
+    return int(np.clip(round(wanted, -2), DEFAULT_EPISODES, MOST_CHOSEN_EPISODES))
+
+
 def following(choices: Choices) -> Chooser:
     return lambda state, time_left, _, stream: choices.draw(state, time_left, stream)
 
 
-def at_random(task: Task) -> Chooser:
-    def choose(_: int, __: int | None, available: Bools | None, stream: Stream) -> int:
-        if available is None:
-            return below(stream, len(task._actions))
-        return int(np.flatnonzero(available)[below(stream, int(available.sum()))])
+def random_action(count: int, available: Bools | None, stream: Stream) -> int:
+    if available is None:
+        return below(stream, count)
+    return int(np.flatnonzero(available)[below(stream, int(available.sum()))])
 
-    return choose
+
+def at_random(task: Task) -> Chooser:
+    return lambda _, __, available, stream: random_action(len(task._actions), available, stream)
 
 
 @contextmanager
@@ -124,7 +145,7 @@ def session_of(task: Task) -> Iterator[Session | ModelSession]:
     if task._origin.environment is None:
         yield ModelSession(task._require_model("Sampling"))
     else:
-        with task._origin.environment.open(task.time_limit) as session:
+        with task._origin.environment.open(task.time_limit, known=task._states) as session:
             yield session
 
 
@@ -139,11 +160,12 @@ def play(
     """One episode for each of `seeds`."""
     returns, lengths = np.zeros(len(seeds)), np.zeros(len(seeds), dtype=np.int64)
     successes, capped, limit = np.zeros(len(seeds), dtype=bool), 0, task.time_limit
+    table = task.model.available if task.model is not None and task.method == "exact" else None
     for episode, seed in enumerate(seeds):
         state, stream = session.reset(seed), new_stream(seed, Purpose.EVALUATED_POLICY)
         total, weight, length, terminated, truncated = 0.0, 1.0, 0, False, False
         while not (terminated or truncated) and length < (limit or max_steps):
-            available = session.available if task.model is None else task.model.available[state]
+            available = table[state] if table is not None else session.available
             action = choose(state, limit and limit - length, available, stream)
             if action is None:
                 action = 0 if available is None else int(available.argmax())
@@ -155,7 +177,7 @@ def play(
         if not (terminated or truncated or limit):
             capped += 1
         elif task._success is not None:
-            successes[episode] = task._success.holds(state, reward, terminated, session.env)
+            successes[episode] = task._success.holds(state, reward, terminated, session)
         pulse()
     return Sampled(
         returns=returns,

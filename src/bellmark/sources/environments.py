@@ -1,0 +1,115 @@
+"""A Task from an environment: with its own model, with an estimated one, or live."""
+
+import copy
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+from bellmark.core.labels import Labels, hashable
+from bellmark.core.live import Environment, Session
+from bellmark.core.model import Model
+from bellmark.core.random import FIRST_TRAINING_SEED, Purpose, new_stream
+from bellmark.core.sampling import random_action
+from bellmark.core.task import TRAINING_LIMIT, Origin, Task
+from bellmark.errors import BellmarkError, ModelError, check_count
+from bellmark.sources import known
+from bellmark.sources.classics import classic_labels, is_classic
+from bellmark.sources.estimation import DEFAULT_STEPS, estimate_model
+from bellmark.sources.importing import NoModel, import_model, suspect_layer
+from bellmark.sources.plain import Plain
+from bellmark.sources.request import Split
+from bellmark.sources.spaces import action_labels, observation_labels
+from bellmark.worlds.adapter import ModelEnv
+
+_STEPS_FOR_RANGES = 10_000
+_STEPS_FOR_REPEATS = 200
+
+
+def task_of_environment(env: Any, split: Split) -> Task:
+    environment, inner = Environment(env, *_labels(env, split)), env.unwrapped
+    if isinstance(inner, ModelEnv):
+        world = inner._model
+        success = world._success and world._success.on_state_of(lambda live: int(live.unwrapped.s))
+        objective = split.objective(world._discount, environment.time_limit, success)
+    else:
+        objective = split.objective(1.0, environment.time_limit, known.stated_success(inner))
+    origin = Origin(name=split.name, settings=split.passed, environment=environment, live_reason="live was asked for")
+    live = Task._from_origin(None, origin, *objective)  # which checks the objective before any slow work
+    episode_limit, steps = live.time_limit or TRAINING_LIMIT, _steps_to_estimate(split)
+    if not (split.options.get("live") or steps):
+        try:
+            model = import_model(env, environment, episode_limit)
+            return Task._from_origin(model, replace(origin, live_reason=None), *objective)
+        except NoModel as reason:
+            origin = replace(origin, live_reason=str(reason))
+        except ModelError as error:
+            raise ModelError(f"{split.name}: {error} Check the environment's settings.") from None
+    if (isinstance(inner, Plain) and not inner.seedable) or not _repeats(environment):
+        environment.not_reproducible()
+    estimated: Model | None = None
+    if steps:
+        estimated, coverage = estimate_model(environment, steps, episode_limit, split.report)
+        origin = replace(origin, live_reason=None, coverage=coverage)
+    return Task._from_origin(estimated, origin, *objective)
+
+
+def _steps_to_estimate(split: Split) -> int:
+    wanted = split.options.get("estimate")
+    if wanted is None or wanted is False:
+        return 0
+    if split.options.get("live"):
+        raise BellmarkError("live trains on the real environment, and estimate on a model of it. Choose one.")
+    return DEFAULT_STEPS if wanted is True else check_count("estimate, unless it is true or false,", wanted, 1, 10**10)
+
+
+def _labels(env: Any, split: Split) -> tuple[Labels | None, Labels]:
+    inner, bins = env.unwrapped, split.options.get("bins")
+    actions = action_labels(getattr(env, "action_space", None), split.options.get("actions"), split.name)
+    untouched = suspect_layer(env) is None and bins is None
+    if untouched and isinstance(inner, ModelEnv):
+        world = inner._model
+        return replace(world._states, shows_names=not inner.tabular), replace(world._actions, shows_names=False)
+    if untouched and is_classic(inner):
+        return classic_labels(inner)
+
+    def sample() -> list[Any]:
+        unlisted = Environment(env, None, actions)
+        with unlisted.open(unlisted.time_limit) as session:
+            return [observation for observation, _ in _random_play(session, _STEPS_FOR_RANGES, 0)]
+
+    states = observation_labels(getattr(env, "observation_space", None), bins, len(actions), split.name, sample)
+    if untouched and states is not None:
+        states = replace(states, meaning=known.state_meaning(inner))
+        actions = replace(actions, meaning=known.action_meaning(inner))
+    return states, actions
+
+
+def _random_play(session: Session, steps: int, seed: int) -> list[tuple[Any, float]]:
+    """The observations and rewards of some random actions, which are always the same ones."""
+    stream, play, over = new_stream(0, Purpose.AGENT), list[tuple[Any, float]](), True
+    while len(play) < steps:
+        if over:
+            session.reset(None if play else FIRST_TRAINING_SEED + seed)
+            reward, over = 0.0, False
+        else:
+            _, reward, terminated, truncated = session.step(
+                random_action(len(session.actions), session.available, stream)
+            )
+            over = terminated or truncated
+        play.append((copy.deepcopy(session.observation), reward))
+    return play
+
+
+def _repeats(environment: Environment) -> bool:
+    """Whether a seed fixes what the environment does.
+
+    Two sessions differ if it draws from a global generator. If it draws from a private one that the seed
+    does not reach, a replay within a session differs, and another seed in a new session does not.
+    """
+
+    def plays(*seeds: int) -> list[Hashable]:
+        with environment.open(environment.time_limit) as session:
+            return [hashable(_random_play(session, _STEPS_FOR_REPEATS, seed)) for seed in seeds]
+
+    first, replay = plays(0, 0)
+    return plays(0) == [first] and (replay == first or plays(1) != [first])

@@ -1,0 +1,57 @@
+"""`module:name` and `file.py:name`: the only Python that `load` runs is what the user names."""
+
+import hashlib
+import importlib
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+from bellmark.errors import BellmarkError, brief, failure, suggest
+from bellmark.sources.files import as_path, read_bytes
+
+
+@contextmanager
+def users_code(doing: str) -> Iterator[None]:
+    """Turn an exception in the user's code into one message with its file and line."""
+    try:
+        yield
+    except BellmarkError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise BellmarkError(failure(doing, error)) from error
+
+
+def import_named(place: str) -> ModuleType:
+    if not place.endswith(".py"):
+        with users_code(f"Importing {place}"):
+            return importlib.import_module(place)
+    path = as_path(place, "The file")
+    source, folder = read_bytes(path), str(path.resolve().parent)
+    # Compiled from the bytes just read, so an edit takes effect at once; and named by them, so that
+    # objects made from an earlier version keep their module.
+    module = ModuleType(f"bellmark_source_{hashlib.sha256(folder.encode() + source).hexdigest()[:16]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    sys.path.insert(0, folder)
+    try:
+        with users_code(f"Running {path}"):
+            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    finally:
+        sys.path.remove(folder)
+    cloudpickle.register_pickle_by_value(module)  # a worker process could not import it by that name
+    return module
+
+
+def find_named(source: str) -> Any:
+    place, _, name = source.rpartition(":")
+    found: Any = import_named(place)
+    for part in name.split("."):
+        if not hasattr(found, part):
+            public = [each for each in dir(found) if not each.startswith("_")]
+            raise BellmarkError(f"{place} defines nothing called {brief(name)}.{suggest(part, public)}")
+        found = getattr(found, part)
+    return found

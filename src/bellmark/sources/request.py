@@ -1,0 +1,86 @@
+"""The settings given to `load`, divided into our own and the source's."""
+
+import inspect
+import numbers
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from bellmark.core.success import TRUNCATED, Success
+from bellmark.errors import BellmarkError, brief, suggest
+
+_OURS = ("discount", "time_limit", "success", "bins", "actions", "live", "estimate", "limits")
+_RESERVED = ("machine", "events", "counter_bound", "observe", "action_noise")
+
+
+class Split(NamedTuple):
+    """`options` are ours, and `passed` go to the source called `name`. `report` hears the progress of slow work."""
+
+    name: str
+    options: dict[str, Any]
+    passed: dict[str, Any]
+    report: Callable[[float], None]
+
+    def objective(self, discount: float, time_limit: int | None, success: Success | None) -> tuple[Any, Any, Any]:
+        """The discount, time limit and success that were asked for, or else the source's own, which are given."""
+        time_limit = self.options.get("time_limit", time_limit)
+        stated = None if success is TRUNCATED and time_limit is None else success
+        return self.options.get("discount", discount), time_limit, self.options.get("success", stated)
+
+
+@dataclass(frozen=True)
+class Request:
+    """`flags` are settings that are known to be ours, from the command line."""
+
+    settings: Mapping[str, Any]
+    flags: Mapping[str, Any] = field(default_factory=dict)
+    report: Callable[[float], None] = lambda _: None
+
+    def split(self, name: str, defaults: Mapping[str, Any], open_ended: bool = False, *, made: bool = False) -> Split:
+        """The source takes the settings in `defaults`, and if `open_ended`, any others. It may be `made` already."""
+        explicit = self.settings.get("env", {})
+        if not isinstance(explicit, Mapping):
+            raise BellmarkError(f"env must be a dict of the environment's settings, not {brief(explicit)}.")
+        options, passed = dict(self.flags), dict(explicit)
+        for key, value in self.settings.items():
+            ours = key in _OURS + _RESERVED
+            if key in (self.flags if ours else explicit):
+                raise BellmarkError(f"{key} is set twice. Set it once.")
+            if ours and key in defaults and key not in explicit:
+                raise BellmarkError(
+                    f"Both bellmark and {name} take a setting called {key}. Give the source's as env={{{key!r}: ...}} "
+                    f"(--set env.{key}=...). Once that is given, a bare {key} is bellmark's."
+                )
+            if key in _RESERVED:
+                raise BellmarkError(
+                    f"{key} is a name that bellmark reserves. To pass it to the source, use env={{{key!r}: ...}}."
+                )
+            if key != "env":
+                (options if ours else passed)[key] = value
+        for key, value in passed.items():
+            if key not in defaults and not open_ended:
+                made_already = " It is made already, so pass its own settings to whatever makes it." * made
+                raise BellmarkError(
+                    f"{name} has no setting {brief(key)}.{suggest(key, [*defaults, *_OURS])}{made_already}"
+                )
+            _check_type(name, key, value, defaults.get(key))
+        if options.get("live", False) not in (True, False):
+            raise BellmarkError(f"live must be true or false, not {brief(options['live'])}.")
+        return Split(name, options, passed, self.report)
+
+
+def _check_type(name: str, key: str, value: Any, default: Any) -> None:
+    """A mistyped `is_slippery=flase` is text, and would otherwise count as true."""
+    if isinstance(default, numbers.Real) and isinstance(value, str):
+        wanted = "true or false" if isinstance(default, bool) else "a number"
+        raise BellmarkError(f"{name}: {key} must be {wanted}, not {brief(value)}.")
+
+
+def declared_settings(maker: Callable[..., Any]) -> tuple[dict[str, Any], bool]:
+    """The keywords that `maker` names, with their defaults, and whether it takes any others too."""
+    try:
+        parameters = inspect.signature(maker).parameters.values()
+    except ValueError:  # written in C
+        return {}, True
+    named = [each for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
+    return {each.name: each.default for each in named}, any(each.kind is each.VAR_KEYWORD for each in parameters)

@@ -1,0 +1,183 @@
+import gc
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+import warnings
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import bellmark as bm
+from bellmark.cli import app
+from bellmark.learning.agent import Agent
+from tests.support import python
+
+DATA = Path(__file__).parents[1] / "data"
+
+
+@pytest.fixture
+def bellmark(tmp_path, monkeypatch, capsys):
+    """Runs the command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(app, "gc", SimpleNamespace(set_threshold=lambda _: gc.enable(), freeze=gc.enable))
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["bellmark", *line.split()])
+        with warnings.catch_warnings(action="default"), pytest.raises(SystemExit) as caught:
+            app.main()
+        out, err = capsys.readouterr()
+        parsed = json.loads(out, parse_constant=pytest.fail) if "--json" in line and out else None
+        return SimpleNamespace(status=caught.value.code, out=out, err=err, json=parsed)
+
+    return run
+
+
+def test_run_prints_one_table_and_stores_the_results(bellmark):
+    done = bellmark("run Taxi-v4 --episodes 50 --seeds 2")
+    (folder,) = Path("runs").iterdir()
+    assert done.status == 0
+    assert "optimum 7.930 100.0% 0.000" in " ".join(done.out.split())
+    assert folder.name.startswith("Taxi-v4-")
+    assert str(folder) in done.err
+    assert len(bm.load_results(folder).learners) == 3
+
+
+def test_run_as_json(bellmark):
+    found = bellmark(
+        "run FrozenLake-v1 --learner sarsa:alpha=linear(0.5,0.1),gamma=0.99 --steps 99 --seeds 2 --json"
+    ).json
+    (learner,) = found["learners"]
+    assert (found["method"], learner["name"], learner["steps"]) == ("exact", "sarsa", [99, 99])
+    assert [each["value"] for each in (found["optimum"], learner["planned"], found["random"])] == pytest.approx(
+        [0.7441903, 0.7401649, 0.0139398], abs=5e-8
+    )
+    assert set(learner["value"]) == set(learner["success"]) == {"mean", "sd", "median", "ci95", "per_seed"}
+
+
+def test_a_live_run_says_why_and_what_the_environment_prints_spoils_nothing(bellmark):
+    Path("noisy.py").write_text(
+        "class Noisy:\n def reset(self): return 'a'\n def step(self, action): print('hi'); return 'a', 1, True"
+    )
+    done = bellmark("run noisy:Noisy --set actions=[go] --learner sarsa --episodes 2 --seeds 1 --json")
+    assert (done.json["method"], done.json["optimum"], done.json["learners"][0]["planned"]) == ("sampled", None, None)
+    assert "live, because it has no transition table" in done.err
+
+
+def test_solve_with_the_options_that_all_commands_share(bellmark):
+    optimum = bellmark("solve Taxi-v4 --set is_rainy=true --time-limit none --discount 0.99 --json").json["optimum"]
+    assert optimum == {"value": pytest.approx(2.2476293), "success": 1, "error_bound": pytest.approx(0, abs=1e-8)}
+
+
+def test_an_infinite_value_is_a_string(bellmark):
+    assert bellmark("solve bellmark/JacksCarRental-v0 --discount 1 --json").json["optimum"]["value"] == "inf"
+
+
+def test_solve_shows_a_grid_as_arrows_and_a_figure_and_a_table_by_name(bellmark):
+    assert "→ 0.349" in bellmark(f"solve {DATA / 'rooms.txt'} --discount 0.9 --plot rooms.png").out
+    assert Path("rooms.png").read_bytes().startswith(b"\x89PNG")
+    assert "worn service 127.003891" in " ".join(
+        bellmark(f"solve {DATA / 'maintenance.csv'} --discount 0.95").out.split()
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "name"), [("FrozenLake-v1", "p.csv"), ("FrozenLake-v1", "p.json"), ("Taxi-v4", "p.npy")]
+)
+def test_what_solve_writes_has_no_regret(bellmark, source, name):
+    assert bellmark(f"solve {source} --out {name}").status == 0
+    done = bellmark(f"grade {source} {name} --max-regret 0 --json")
+    assert (done.status, done.json["regret"], done.json["mistakes"]) == (0, 0, [])
+    assert "never overwritten" in bellmark(f"solve {source} --out {name}").err
+
+
+def test_grade_picks_a_policy_from_a_results_folder(bellmark):
+    stored = bellmark("run FrozenLake-v1 --episodes 500 --seeds 3 --out out --json").json["learners"][1]
+    found = bellmark("grade FrozenLake-v1 out --learner sarsa --seed 2 --json").json
+    assert found["value"] == pytest.approx(stored["value"]["per_seed"][2])
+    assert {"state", "action", "best_actions", "visits", "regret"} <= set(found["mistakes"][0])
+    assert "no seed 3" in bellmark("grade FrozenLake-v1 out --seed 3").err
+
+
+@pytest.mark.parametrize(
+    ("gate", "status"),
+    [("--max-regret 0.005", 0), ("--max-regret 0.004", 1), ("--min-success 0.74", 0), ("--min-success 0.75", 1)],
+)
+def test_grade_as_a_gate(bellmark, gate, status):
+    np.save("planned.npy", bm.solve(bm.load("FrozenLake-v1", time_limit=None, discount=0.99)).q)
+    done = bellmark(f"grade FrozenLake-v1 planned.npy {gate}")  # 0.7401649 against an optimum of 0.7441903
+    assert (done.status, "Failed" in done.err) == (status, bool(status))
+
+
+def test_list(bellmark):
+    assert {"Taxi-v4", "is_rainy=false", "bellmark/DynaMaze-v0", "expected-sarsa", "gamma"} <= set(
+        bellmark("list").out.split()
+    )
+    assert all(learner["settings"]["gamma"] == 0.99 for learner in bellmark("list --json").json["learners"])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("run Taxi-v3", "Use Taxi-v4"),
+        ("run Taxi-v4 --set rainy=true", "Did you mean 'is_rainy'"),
+        ("run Taxi-v4 --learner q-lerning", "Did you mean 'q-learning'"),
+        ("run Taxi-v4 --learner q-learning:alpha=-1", "alpha must be a number from 0 to 1, not -1"),
+        ("run Taxi-v4 --seeds 0", "seeds must be"),
+        ("run Pendulum-v1", "needs a Discrete one"),
+        ("run Taxi-v4 --out file/below", "Could not create the folder"),
+        ("run Taxi-v4 --time-limit soon", "time_limit must be"),
+        ("run Taxi-v4 --discount 0.9 --set discount=0.8", "set twice"),
+        ("solve FrozenLake-v1 --out p.npy", "depends on the time left"),
+        ("solve FrozenLake-v1 --out p.pkl", "ends in .csv"),
+        ("solve Taxi-v4 --plot p.png", "Only a grid"),
+        ("grade Taxi-v4 missing.npy", "no file or folder"),
+        ("grade Taxi-v4 file --min-success 95", "from 0 to 1"),
+    ],
+)
+def test_bad_input_gets_one_message_and_status_2_before_any_training(bellmark, monkeypatch, line, message):
+    monkeypatch.setattr(Agent, "train_until", lambda *_: pytest.fail("it trained"))
+    Path("file").touch()
+    done = bellmark(line)
+    assert (done.status, done.out, len(done.err.splitlines())) == (2, "", 1)
+    assert message in done.err
+    assert [path.name for path in Path().rglob("*") if path.name != "runs"] == ["file"]
+
+
+def test_help_imports_neither_numba_nor_matplotlib():
+    code = """
+import sys
+from bellmark.cli.app import main
+sys.argv = ["bellmark", "--help"]
+try:
+    main()
+except SystemExit as exit:
+    print(exit.code, {"numba", "matplotlib", "scipy", "pandas"} & set(sys.modules))
+"""
+    assert python(code).endswith("0 set()")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it sends a signal")
+@pytest.mark.parametrize("options", ["--episodes 100000 --seeds 1000", "--live --episodes 100000 --workers 2"])
+def test_ctrl_c_stops_a_run_and_keeps_it_as_partial(tmp_path, options):
+    command = [sys.executable, "-m", "bellmark", "run", "FrozenLake-v1", "--out", tmp_path, *options.split()]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as run:
+        try:
+            while "left" not in run.stderr.readline():
+                assert run.poll() is None
+            time.sleep(0.2)
+            os.killpg(run.pid, signal.SIGINT)
+            out, err = run.communicate(timeout=60)
+        finally:
+            run.kill()
+    stored = bm.load_results(tmp_path)
+    assert (run.returncode, stored.partial, bool(stored.learners)) == (130, True, "--live" not in options)
+    assert "partial" in out
+    assert "Traceback" not in err

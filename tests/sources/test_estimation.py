@@ -1,0 +1,55 @@
+import pytest
+
+import bellmark as bm
+from tests.sources.blackjack import blackjack, true_value
+from tests.sources.test_plain import ACTIONS, SeededRoad
+from tests.support import TableEnv, load, sure
+
+
+def test_the_exact_blackjack_has_the_known_optimum():
+    assert bm.solve(blackjack()).value == pytest.approx(-0.043113, abs=5e-7)
+
+
+def test_blackjack_runs_live():
+    results = bm.run(load("Blackjack-v1"), bm.QLearning(), episodes=5000, seeds=1)
+    learner = results.learners[0]
+    assert learner.value.ci95[0] < true_value(learner.policies[0]) < learner.value.ci95[1]
+    assert results.random.ci95[1] < learner.value.ci95[0]
+
+
+def test_an_estimated_blackjack_gives_a_good_policy_and_scores_it_afresh():
+    best = bm.solve(load("Blackjack-v1", estimate=40_000))
+    value = true_value(best.policy)
+    assert value > -0.043113 - 0.04
+    assert best.fresh.ci95[0] < value < best.fresh.ci95[1]
+
+
+def test_every_figure_is_labelled_estimated_and_comes_with_the_coverage(tmp_path):
+    task = bm.load(SeededRoad(), actions=ACTIONS, estimate=20_000)
+    best, results = bm.solve(task), bm.run(task, bm.QLearning(), episodes=500, seeds=2, out=tmp_path)
+    assert best.value == pytest.approx(3.75, abs=0.1)
+    assert (task.coverage.steps, task.coverage.states, task.coverage.pairs) == (20_000, 2, 4)
+    for result in best, bm.grade(task, best.policy), results, bm.load_results(tmp_path):
+        assert result.method == "estimated"
+        assert "estimated from 20,000 steps" in str(result)
+        assert "exact" not in str(result)
+    assert results.fresh.ci95[0] < 3.75 < results.fresh.ci95[1]
+    assert "biased upward" in str(results)
+
+
+def test_exploration_opens_a_lock_that_random_play_never_would():
+    # Thirty right choices in a row: random play would need some 2**30 episodes.
+    table = {s: {s % 2: sure(s + 1, float(s == 29), s == 29), 1 - s % 2: sure(0, 0, True)} for s in range(30)}
+    task = bm.load(TableEnv(table, [1] + [0] * 30), estimate=20_000)
+    assert (bm.solve(task).value, task.coverage.untried_pairs) == (pytest.approx(1), 0)
+
+
+def test_a_thin_sample_says_what_it_missed_and_its_policy_still_plays():
+    task = bm.load("Taxi-v4", estimate=300)
+    assert task.coverage.untried_pairs > 0
+    assert bm.solve(task).fresh.value < -100
+
+
+def test_estimate_and_live_exclude_each_other():
+    with pytest.raises(bm.BellmarkError, match="Choose one"):
+        bm.load("Taxi-v4", estimate=True, live=True)

@@ -1,0 +1,48 @@
+"""The disk cache relies on how Numba names its files, so each promise is tried in real processes."""
+
+from tests.support import python
+
+CALLEE = "from bellmark.jit import inline\n\n@inline\ndef factor():\n    return {}\n"
+FACTORY = """
+from bellmark.jit import kernel
+
+def make(factor, name):
+    def scaled(number):
+        return number * factor()
+    return kernel(scaled, name)
+"""
+USE = "import factory, {0}; f = factory.make({0}.factor, '{0}'); print(f(10), sum(f.stats.cache_hits.values()))"
+
+
+def test_the_cache_hits_notices_an_edit_elsewhere_and_survives_a_lost_module(tmp_path):
+    def use(module):
+        return python(USE.format(module), cwd=tmp_path, PYTHONDONTWRITEBYTECODE="1")
+
+    (tmp_path / "factory.py").write_text(FACTORY)
+    (tmp_path / "rule.py").write_text(CALLEE.format(2))
+    (tmp_path / "other.py").write_text(CALLEE.format(5))
+    assert [use("rule"), use("other")] == ["20 0", "50 0"]
+    (tmp_path / "other.py").unlink()
+    assert use("rule") == "20 1"
+    (tmp_path / "rule.py").write_text(CALLEE.format(3))
+    assert use("rule") == "30 0"
+
+
+def test_with_nowhere_to_cache_it_compiles_all_the_same(tmp_path):
+    (tmp_path / "factory.py").write_text(FACTORY)
+    (tmp_path / "rule.py").write_text(CALLEE.format(2))
+    blocked = tmp_path / "__pycache__"
+    blocked.touch()  # a file, so that not even root can make a folder there
+    places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
+    assert python(USE.format("rule"), cwd=tmp_path, **places) == "20 0"
+
+
+def test_a_second_process_loads_the_training_loop_from_disk():
+    code = """
+import bellmark as bm
+from bellmark.learning.loop import compiled_loop
+bm.train(bm.Model.from_table({0: {0: [(1, 0, 1, True)]}}), bm.Sarsa(), episodes=1, seeds=1)
+print(sum(compiled_loop(bm.Sarsa).stats.cache_hits.values()))
+"""
+    python(code)
+    assert python(code) == "1"

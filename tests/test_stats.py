@@ -1,0 +1,30 @@
+import pytest
+from scipy import stats
+
+from bellmark.stats import summarise, wilson_interval
+
+
+def test_a_summary_worked_by_hand():
+    summary = summarise([1, 2, 6])  # squared deviations 4, 1 and 9; t(2) at 97.5% is 4.302653
+    assert (summary.mean, summary.median, summary.sd) == pytest.approx((3, 2, 7**0.5))
+    assert summary.ci95 == pytest.approx((3 - 4.302653 * (7 / 3) ** 0.5, 3 + 4.302653 * (7 / 3) ** 0.5))
+
+
+def test_one_seed_has_no_spread_and_no_interval():
+    summary = summarise([7.93])
+    assert (summary.mean, summary.sd, summary.ci95) == (7.93, None, None)
+
+
+def test_equal_seeds_have_exactly_no_spread():
+    summary = summarise([7.93] * 30)
+    assert (summary.mean, summary.sd, summary.ci95) == (7.93, 0, (7.93, 7.93))
+
+
+def test_the_interval_of_a_rate_stays_between_0_and_1():
+    assert summarise([0, 1], is_rate=True).ci95 == (0, 1)
+
+
+@pytest.mark.parametrize(("wins", "trials"), [(0, 10), (10, 10), (900, 1000), (1, 3)])
+def test_wilson_agrees_with_scipy(wins, trials):
+    expected = stats.binomtest(wins, trials).proportion_ci(method="wilson")
+    assert wilson_interval(wins / trials, trials) == pytest.approx(tuple(expected))
