@@ -153,9 +153,10 @@ def test_endless_actions_are_stopped():
 @pytest.mark.parametrize(
     ("outcomes", "start", "cause"),
     [
-        ("[(0.25, 4 * s + k, 0, False) for k in (1, 2, 3, 4)]", "0", "on reaching state"),
+        ("[(1 / 64, 64 * s + k, 0, False) for k in range(1, 65)]", "0", "on reaching state"),
         ("((0.5**k, k, 0, True) for k in itertools.count(1))", "0", "If it has no end"),
         ("[(1, s + 'x' * 100, 0, False)]", "''", "their growth"),
+        ("[(1, (*s, a), 0, False)]", "(0,) * 100_000", "their growth"),
         ("[(1, s + s, 0, False)]", "'x'", "their growth"),
         ("[(1, (s, s), 0, False)]", "()", "their growth"),
         ("[(1, s * s, 0, False)]", "2", "their growth"),

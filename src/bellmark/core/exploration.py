@@ -24,7 +24,10 @@ _OUTCOMES = "a list of (probability, next_state, reward, terminated)"
 _ENDLESS = "If the function finds new states without end, put a bound on them."
 _STATE_BYTES = 256  # what the limit on states allows for each, on average
 _PLAIN_BYTES = 64  # a number or a word inside a state is mostly shared with other states
-_WEIGHED_EVERY = 16
+_LONGEST_STRIDE = 256
+_MOST_PARTS_WEIGHED = 64
+_HUGE_BYTES = 2**20
+_FLAT = frozenset({int, str, bytes, tuple})
 
 
 def explore(outcomes: Any, start: Any, actions: Any) -> tuple[Listing, Labels, Labels, Floats]:
@@ -68,7 +71,7 @@ class _Search:
         self._queued = bytearray()
         self._most_states, self._most_outcomes = limit("states"), limit("outcomes")
         self._most_pairs = limit("pairs")
-        self._bytes = self._last_size = 0
+        self._bytes = self._weighed = self._next_weighed = 0
 
     def run(self) -> None:
         while self._waiting:
@@ -89,7 +92,7 @@ class _Search:
             self._queued.append(False)
             if number >= self._most_states:
                 check_limit("states", number + 1, f"The search, on reaching state {brief(state)},", _ENDLESS)
-            if number % _WEIGHED_EVERY == 0 or number < 1000 or self._last_size > 4 * _STATE_BYTES:
+            if number >= self._next_weighed or (type(state) in _FLAT and state.__sizeof__() > _HUGE_BYTES):
                 self._weigh(state, number)
         if goes_on and not self._queued[number]:
             self._queued[number] = True
@@ -99,15 +102,16 @@ class _Search:
     def _weigh(self, state: Hashable, number: int) -> None:
         """States that keep growing, such as histories, would fill the memory long before there were too many."""
         allowed = _STATE_BYTES * max(self._most_states, DEFAULTS["states"])
-        alone = number < 1000 or self._last_size > 4 * _STATE_BYTES
-        self._last_size = _size(state, allowed)
-        self._bytes += self._last_size * (1 if alone else _WEIGHED_EVERY)
+        size = _size(state, allowed // 100)
+        # Weighing is slow, so each state that is weighed stands for those since the last.
+        self._bytes += size * (number + 1 - self._weighed)
+        self._weighed, self._next_weighed = number + 1, number + 1 + min(number // 32, _LONGEST_STRIDE)
         # One huge state is stopped sooner, because the next may be many times its size.
-        if (weight := max(self._bytes, 100 * self._last_size)) > allowed:
+        if (weight := max(self._bytes, 100 * size)) > allowed:
             check_limit(
                 "states",
                 weight // _STATE_BYTES + 1,
-                f"The search has met {number + 1:,} states, the last of {self._last_size:,} bytes. "
+                f"The search has met {number + 1:,} states, the last of {size:,} bytes. "
                 f"Counted as one for every {_STATE_BYTES} bytes, their growth",
                 "If a state holds a history or a product, keep only what the future depends on.",
             )
@@ -233,16 +237,19 @@ def _drained(items: Iterable[T], name: str, arguments: tuple[Any, ...]) -> list[
 
 def _size(state: Hashable, most: int) -> int:
     """Roughly the bytes in `state`, counted no further than `most`."""
-    total, parts = _PLAIN_BYTES, [state]
+    total = _PLAIN_BYTES
+    parts: list[tuple[Any, int]] = [(state, 1)]  # each with the number of parts that it stands for
     while parts and total <= most:
-        part: Any = parts.pop()
+        part, times = parts.pop()
         if isinstance(part, tuple | frozenset):
-            total += sys.getsizeof(part) + _PLAIN_BYTES * (part is not state)
-            parts.extend(part)
+            total += times * (sys.getsizeof(part) + _PLAIN_BYTES * (part is not state))
+            step = 1 + len(part) // _MOST_PARTS_WEIGHED
+            parts.extend((each, times * step) for each in islice(part, 0, None, step))
         elif hasattr(type(part), "__dataclass_fields__") and part.__dataclass_params__.eq:
-            parts.append(tuple(getattr(part, field.name, None) for field in dataclasses.fields(part) if field.compare))
+            fields = tuple(getattr(part, field.name, None) for field in dataclasses.fields(part) if field.compare)
+            parts.append((fields, times))
         else:
-            total += max(sys.getsizeof(part) - _PLAIN_BYTES, 0)
+            total += times * max(sys.getsizeof(part) - _PLAIN_BYTES, 0)
     return total
 
 

@@ -3,6 +3,7 @@
 import re
 
 _PLAIN = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+_BEYOND_DOUBT = re.compile(r"-?(?:0[.,]\d+|\d{1,99}(?:[.,](?:\d\d?|\d{4,}))?)", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<by>[., '])\d{3}(?:(?P=by)\d{3})*(?:(?!(?P=by))[.,]\d+)?", re.ASCII)
 _TWO_READINGS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}", re.ASCII)
 _MIXED = re.compile(r"\d\s\d{3}\s*/")  # 1 100/300 may be one and a third
@@ -21,6 +22,11 @@ _TYPOGRAPHY = str.maketrans(
         "\N{RIGHT SINGLE QUOTATION MARK}": "'",
     }
 )
+
+
+def is_plain(text: str) -> bool:
+    """Whether `text` is a finite decimal that has one reading, and needs none of the checks below."""
+    return _BEYOND_DOUBT.fullmatch(text) is not None
 
 
 def read_number(text: str) -> float | None:

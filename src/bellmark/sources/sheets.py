@@ -17,7 +17,7 @@ from bellmark.core.arrays import Bools, Floats
 from bellmark.core.limits import check_limit, limit
 from bellmark.errors import BellmarkError, brief, suggest
 from bellmark.sources.cell_names import escape, unescape
-from bellmark.sources.numerals import currency, decimal_marks, doubtful_mark, looks_like_date, read_number
+from bellmark.sources.numerals import currency, decimal_marks, doubtful_mark, is_plain, looks_like_date, read_number
 
 ROUNDED_SUM = 1e-3 + 1e-12
 """How far from 1 typed probabilities may sum: three times 0.333 is just within it."""
@@ -93,6 +93,9 @@ class Sheet:
         settled: set[str] = set()
         unit = ""
         for cell in self._distinct(column):
+            if isinstance(cell, str) and is_plain(cell):  # nearly all are, and a table may have millions
+                values[cell] = float(cell.replace(",", "."))
+                continue
             if cell == "" and blank is not None:
                 values[cell] = blank
                 continue
