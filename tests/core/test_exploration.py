@@ -82,6 +82,13 @@ def test_any_hashable_state(make):
     assert value(model) == pytest.approx(3)
 
 
+def test_a_nested_tuple_is_a_start_state_and_no_distribution():
+    state = (0, (1, 2))
+    table = {"other": {}, state: {"stop": [(1, "other", 0, True)]}}
+    assert bm.Model.from_function(table.get, start=state).start.tolist() == [1, 0]
+    assert bm.Model.from_table(table, start=state).start.tolist() == [0, 1]
+
+
 def test_an_enum_is_a_list_of_actions():
     Move = enum.Enum("Move", "STAY GO")
     assert bm.Model.from_function(lambda s, a: [(1, s, 0, True)], start=0, actions=Move).actions == tuple(Move)

@@ -114,7 +114,7 @@ def start_distribution(start: Any, states: Labels) -> Floats:
             chances = np.zeros(len(states))
             for name, chance in start.items():
                 chances[states.number(name)] += float(chance)
-        elif isinstance(start, list | np.ndarray | tuple) and np.ndim(start) == 1 and not _is_name(start, states):
+        elif isinstance(start, list | np.ndarray | tuple) and not _is_name(start, states) and np.ndim(start) == 1:
             chances = np.array(start, dtype=float)
         else:
             chances = np.zeros(len(states))
