@@ -32,6 +32,7 @@ _HOMES = {
     "load_results": "studies.store",
     "policy_iteration": "planning.textbook",
     "run": "studies.running",
+    "save_model": "sources.model_files",
     "solve": "planning.solution",
     "train": "learning.training",
     "value_iteration": "planning.textbook",
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
     from bellmark.planning.textbook import policy_iteration as policy_iteration
     from bellmark.planning.textbook import value_iteration as value_iteration
     from bellmark.sources.loading import load as load
+    from bellmark.sources.model_files import save_model as save_model
     from bellmark.studies.grading import grade as grade
     from bellmark.studies.running import run as run
     from bellmark.studies.store import load_results as load_results

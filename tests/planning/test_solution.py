@@ -143,10 +143,15 @@ def test_the_slow_chain(steps, second_choice):
     assert (best.success, grade.success) == pytest.approx((0.7, 0.7), abs=1e-8)
 
 
+def test_with_nothing_to_choose_no_chain_is_too_slow():
+    assert bm.solve(slow_chain(3000)).value == pytest.approx(0.7, abs=1e-8)
+
+
 def test_a_chain_too_slow_for_any_precision_admits_it():
     with pytest.warns(bm.BellmarkWarning, match="tolerance of 1e-08 was not met"):
-        best = bm.solve(slow_chain(20_000))
+        best = bm.solve(slow_chain(3000, second_choice=True))
     assert abs(best.value - 0.7) <= best.error_bound
+    assert "exact" not in str(best)
 
 
 def test_a_tolerance_below_rounding_is_not_claimed():

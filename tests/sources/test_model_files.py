@@ -14,7 +14,7 @@ import bellmark as bm
 from bellmark.core.limits import limits_in_force
 from bellmark.sources.array_files import read_npz
 from bellmark.sources.cell_names import appearance, escape, unescape
-from bellmark.sources.model_files import write_model
+from bellmark.sources.model_files import save_model
 from bellmark.sources.table_files import read_excel, read_table_file
 from tests.model_checks import DATA, outcomes_by_name
 
@@ -24,7 +24,7 @@ AWKWARD = ["=1+1", "NA", "007", "7", "-3", "1/4", "TRUE", "#N/A", "'=1", "'a", "
 
 
 def round_trip(model, path):
-    write_model(model, path)
+    save_model(model, path)
     return READERS[path.suffix](path)
 
 
@@ -46,7 +46,7 @@ def test_taxi_keeps_its_numbers_and_its_optimum(tmp_path, suffix):
 
 
 def test_a_table_in_order_is_written_with_no_extra_rows(tmp_path):
-    write_model(read_table_file(DATA / "maintenance.csv"), tmp_path / "plant.csv")
+    save_model(read_table_file(DATA / "maintenance.csv"), tmp_path / "plant.csv")
     lines = (tmp_path / "plant.csv").read_text().splitlines()
     assert lines[:2] == ["state,action,next_state,probability,reward,terminated", "good,run,good,0.7,10.0,False"]
     assert len(lines) == 9
@@ -61,10 +61,10 @@ def test_awkward_names_read_back(tmp_path, suffix):
 
 def test_names_stay_text_in_a_spreadsheet(tmp_path):
     names = ["=1+1", "NA", "007", "@a", "1/4"]
-    write_model(ring(names), tmp_path / "ring.xlsx")
+    save_model(ring(names), tmp_path / "ring.xlsx")
     cells = openpyxl.load_workbook(tmp_path / "ring.xlsx").active["A"][1:]
     assert [(cell.value, cell.data_type) for cell in cells] == [(name, "s") for name in names]
-    write_model(ring(names), tmp_path / "ring.csv")
+    save_model(ring(names), tmp_path / "ring.csv")
     rows = csv.DictReader((tmp_path / "ring.csv").read_text().splitlines())
     assert [row["state"] for row in rows] == ["'=1+1", "NA", "'007", "'@a", "'1/4"]
 
@@ -77,7 +77,7 @@ def test_every_short_name_survives_escaping():
 
 
 def test_a_tuple_reads_back_as_text_that_the_tuple_still_finds(tmp_path):
-    write_model(ring([(0, 0), (np.int64(0), np.int64(1))]), tmp_path / "ring.csv")
+    save_model(ring([(0, 0), (np.int64(0), np.int64(1))]), tmp_path / "ring.csv")
     again = read_table_file(tmp_path / "ring.csv", start=(0, 1))
     assert (again.states, again.start.tolist()) == (("(0, 0)", "(0, 1)"), [0, 1])
 
@@ -87,7 +87,7 @@ def test_a_tuple_reads_back_as_text_that_the_tuple_still_finds(tmp_path):
 )
 def test_names_that_a_table_cannot_hold(tmp_path, names, message):
     with pytest.raises(bm.BellmarkError, match=message):
-        write_model(ring(names), tmp_path / "ring.csv")
+        save_model(ring(names), tmp_path / "ring.csv")
     assert not list(tmp_path.iterdir())
 
 
@@ -103,9 +103,9 @@ def test_arrays_of_one_state(tmp_path):
 
 def test_arrays_past_a_limit(tmp_path):
     with limits_in_force({"dense_bytes": 8}), pytest.raises(bm.BellmarkError, match=r"Write it as \.csv"):
-        write_model(ring(["a", "b"]), tmp_path / "ring.npz")
+        save_model(ring(["a", "b"]), tmp_path / "ring.npz")
     with limits_in_force({"file_bytes": 8}), pytest.warns(bm.BellmarkWarning, match="To read them back"):
-        write_model(ring(["a", "b"]), tmp_path / "ring.npz")
+        save_model(ring(["a", "b"]), tmp_path / "ring.npz")
 
 
 @pytest.mark.parametrize("suffix", READERS)
@@ -113,15 +113,15 @@ def test_nothing_is_overwritten(tmp_path, suffix):
     path = tmp_path / f"mine{suffix}"
     path.write_text("precious")
     with pytest.raises(bm.BellmarkError, match="exists already"):
-        write_model(ring(["a"]), path)
+        save_model(ring(["a"]), path)
     assert (path.read_text(), list(tmp_path.iterdir())) == ("precious", [path])
 
 
 def test_bad_arguments(tmp_path):
     with pytest.raises(bm.BellmarkError, match=r"ends in \.csv"):
-        write_model(ring(["a"]), tmp_path / "ring.pkl")
+        save_model(ring(["a"]), tmp_path / "ring.pkl")
     with pytest.raises(bm.BellmarkError, match=r"task\.model"):
-        write_model(bm.Task(ring(["a"])), tmp_path / "ring.csv")
+        save_model(bm.Task(ring(["a"])), tmp_path / "ring.csv")
 
 
 NAMES = st.sampled_from(AWKWARD) | st.text(st.characters(exclude_categories=["Cc", "Cs", "Cn"]), max_size=4)

@@ -88,7 +88,8 @@ import resource, gymnasium as gym, numpy as np, bellmark as bm
 from gymnasium.spaces import *
 bm.load
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
-for space in Discrete(10**12), MultiDiscrete([1000] * 500), Box(0, 255, (210, 160, 3), np.uint8), Box(0, 2**62, (2,), int):
+screen = Box(0, 255, (210, 160, 3), np.uint8)
+for space in Discrete(10**12), MultiDiscrete([1000] * 500), screen, Box(0, 2**62, (2,), int):
     env = gym.Env()
     env.observation_space, env.action_space = space, Discrete(2)
     try:

@@ -28,7 +28,7 @@ def test_everything_reads_back(results, tmp_path):
             np.testing.assert_equal(getattr(learner, name), getattr(original, name))
         assert np.array_equal(learner.policies[2].actions, original.policies[2].actions)
     assert {"bellmark", "gymnasium", "numba", "numpy"} < set(stored.versions)
-    assert sorted(os.listdir(stored.folder)) == [
+    assert sorted(path.name for path in stored.folder.iterdir()) == [
         "learning_curve.png",
         "learning_curve.svg",
         "q_tables.npz",

@@ -43,7 +43,7 @@ def hashable(value: Any) -> Hashable:
 def _spelling(name: object) -> str:
     """How a name is typed, so that `(0, 1)`, `"(0,1)"` and JSON's `[0, 1]` all match."""
     if isinstance(name, list | tuple):
-        return "(" + ",".join(map(_spelling, name)) + ")"
+        return "(" + ",".join("".join(_spelling(part).replace("'", "").split()) for part in name) + ")"
     text = str(name)
     if text.startswith("("):
         return "".join(text.replace("'", "").split()).replace(",)", ")")

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from bellmark.core.arrays import Bools, Floats, frozen
+from bellmark.core.events import StateEvents
 from bellmark.core.exploration import explore
 from bellmark.core.labels import Labels
 from bellmark.core.layout import Layout
@@ -35,6 +36,7 @@ class Model:
     _time_limit: int | None = None
     _success: Success | None = None
     _layout: Layout | None = None
+    _events: StateEvents | None = None
     _notes: tuple[str, ...] = ()
 
     @classmethod

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,6 +17,7 @@ from bellmark.planning.system import EPS, System
 T = TypeVar("T")
 
 _ALWAYS_FACTORISE = 2_000  # nodes
+_NARROW_BAND = 500  # as in a grid of that width, whose factors are cheap
 _WIDEST_BAND = 5_000  # beyond it the factors fill in, as on a random graph
 _KRYLOV_STEPS = 300
 _MOST_REFINEMENTS = 12
@@ -74,18 +76,18 @@ def _refined(
 
 
 class _Solver:
-    """Krylov steps while they work, which is where the graph mixes fast; else an LU factorisation."""
+    """An LU factorisation where that is cheap. Elsewhere Krylov steps, for as long as they work."""
 
     def __init__(self, matrix: Any) -> None:
         self._matrix = matrix
         self._factors: Any = None
 
     def solve(self, right: Floats) -> Floats:
-        if self._factors is None and len(right) > _ALWAYS_FACTORISE:
+        if self._factors is None and len(right) > _ALWAYS_FACTORISE and self._band > _NARROW_BAND:
             solution, converged = self._iterate(right, _KRYLOV_STEPS)
             if converged:
                 return solution
-            if self._band() > _WIDEST_BAND:
+            if self._band > _WIDEST_BAND:
                 return self._iterate(right, 30 * _KRYLOV_STEPS)[0]
         if self._factors is None:
             try:
@@ -112,6 +114,7 @@ class _Solver:
         links = np.diff(self._matrix.indptr) + np.bincount(self._matrix.indices, minlength=self._matrix.shape[0])
         return links > 10 * np.sqrt(len(links))
 
+    @cached_property
     def _band(self) -> int:
         kept = np.flatnonzero(~self._hubs())
         if not len(kept):

@@ -27,7 +27,9 @@ def solve_precisely(system: System, choice: Ints) -> tuple[Floats, float, Ints] 
     """Values, their error and an optimal policy, from a policy that finishes. There must be no discount."""
     rarest = reduce_rows(np.minimum, system.offsets[system.first], system.probability, 1)
     horizon_digits = int(np.log10(system.end) - np.log10(rarest).sum()) + 1
-    digits = 2 * horizon_digits + 60
+    # With nothing to choose, no values are compared, and elimination loses no digits however slow the chain.
+    chooses = bool((np.diff(system.first) > 1).any())
+    digits = 2 * horizon_digits * chooses + 60
     if len(system.target) * _cost(digits) * 10 > _MOST_WORK:
         return None
     with decimal.localcontext(decimal.Context(prec=digits, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)):
@@ -75,7 +77,7 @@ class _Solver:
             values, changed = self.evaluate(reward, choice), False
             for node in range(self._end):
                 best = values[node]
-                for row in range(self._first[node], self._first[node + 1]):
+                for row in set(range(self._first[node], self._first[node + 1])) - {choice[node]}:
                     self._spend(len(self._rows[row]))
                     value = reward[row] + sum(chance * values[target] for target, chance in self._rows[row].items())
                     if value > best + least_gain:

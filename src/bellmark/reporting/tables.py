@@ -99,6 +99,15 @@ def _(results: Results) -> list[Table]:
     return [Table(title, header, [group for group in groups if group], notes)]
 
 
+def _standing(result: Solution | Grade, noun: str) -> str:
+    """Only a figure whose bound vouches for the digits shown is called exact."""
+    if result.error_bound <= 1e-6 * max(1, abs(result.value) if np.isfinite(result.value) else 0):
+        return f"{result.method} {noun}"
+    return f"{noun}, " + (
+        f"to within {_bound(result.error_bound)}" if np.isfinite(result.error_bound) else "with no proved bound"
+    )
+
+
 def _bound(error: float) -> str:
     """Two digits, never rounded down."""
     return number(error * 1.05, 2)
@@ -107,7 +116,7 @@ def _bound(error: float) -> str:
 @tables_of.register
 def _(solution: Solution) -> list[Table]:
     task, fresh = solution._task, solution.fresh
-    title = f"{task_title(task.name, task._origin.settings)}: the {solution.method} optimum"
+    title = f"{task_title(task.name, task._origin.settings)}: the {_standing(solution, 'optimum')}"
     row = [number(solution.value, 9), percent(solution.success, 2), _bound(solution.error_bound)]
     notes = [
         str(solution.objective),
@@ -161,7 +170,7 @@ def _(grade: Grade) -> list[Table]:
         number(grade.regret),
         _bound(grade.error_bound),
     ]
-    title = f"{task_title(task.name, task._origin.settings)}: the policy's {grade.method} grade"
+    title = f"{task_title(task.name, task._origin.settings)}: the policy's {_standing(grade, 'grade')}"
     tables = [
         Table(
             title,

@@ -29,8 +29,7 @@ def task_of_environment(env: Any, split: Split) -> Task:
     environment, inner = Environment(env, *_labels(env, split)), env.unwrapped
     if isinstance(inner, ModelEnv):
         world = inner._model
-        success = world._success and world._success.on_state_of(lambda live: int(live.unwrapped.s))
-        objective = split.objective(world._discount, environment.time_limit, success)
+        objective = split.objective(world._discount, environment.time_limit, world._success)
     else:
         objective = split.objective(1.0, environment.time_limit, known.stated_success(inner))
     origin = Origin(name=split.name, settings=split.passed, environment=environment, live_reason="live was asked for")
@@ -44,7 +43,7 @@ def task_of_environment(env: Any, split: Split) -> Task:
             origin = replace(origin, live_reason=str(reason))
         except ModelError as error:
             raise ModelError(f"{split.name}: {error} Check the environment's settings.") from None
-    if (isinstance(inner, Plain) and not inner.seedable) or not _repeats(environment):
+    if not _repeats(environment) or (isinstance(inner, Plain) and not inner.seedable):
         environment.not_reproducible()
     estimated: Model | None = None
     if steps:

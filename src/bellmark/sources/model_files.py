@@ -9,7 +9,7 @@ from bellmark.sources.sheets import sheet_text
 from bellmark.sources.table_rows import Table, as_table
 
 
-def write_model(model: Model, path: str | os.PathLike[str]) -> None:
+def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     """Save `model` as a transition table (`.csv`, `.tsv`, `.xlsx`) or as arrays (`.npz`). Nothing is overwritten.
 
     A table holds every outcome, the start distribution and the names, which read back as text. Rows of

@@ -1,10 +1,6 @@
 """How a world says what it asks for: its rewards, and what counts as a success."""
 
 from collections.abc import Iterable
-from dataclasses import replace
-from typing import Any
-
-import numpy as np
 
 from bellmark.core.outcomes import MAX_REWARD
 from bellmark.core.success import Success, ending_in
@@ -18,9 +14,4 @@ def check_reward(name: str, reward: object) -> float:
 
 def reaching(states: Iterable[int], description: str) -> Success:
     """Terminating in one of `states`, whatever the rewards, and whatever a live environment shows instead."""
-    rule = ending_in(states, description)
-
-    def judge_live(_observation: Any, reward: float, terminated: bool, env: Any) -> bool:
-        return bool(rule.judge(np.array([env.unwrapped.s]), np.array([reward]), np.array([terminated]))[0])
-
-    return replace(rule, judge_live=judge_live)
+    return ending_in(states, description).on_state_of(lambda env: int(env.unwrapped.s))

@@ -1,0 +1,1 @@
+"""Reward machines: guards, machines, and their products with a ground environment."""
