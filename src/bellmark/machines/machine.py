@@ -1,0 +1,192 @@
+"""A reward machine, with or without counters."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from bellmark.errors import BellmarkError, brief, check_number, suggest
+from bellmark.machines.conversion import pycrm_settings
+from bellmark.machines.diagram import draw
+from bellmark.machines.edges import Counts, Edge, at, read_counters, read_edge, state_name
+from bellmark.machines.typos import refuse_mistyped_states
+
+__all__ = ["MOST_EDGES", "Edge", "Machine", "Move"]
+
+MOST_EDGES = 10_000
+_NO_COUNTERS = Counts({})
+
+
+class Move(NamedTuple):
+    """One step of a machine. `edge` is an index into its edges, or None if none fired."""
+
+    edge: int | None
+    state: str
+    counters: tuple[int, ...]
+    reward: float
+    ended: bool
+
+
+@dataclass(frozen=True, init=False)
+class Machine:
+    """Turns the events of each step into a reward, and remembers what has happened so far.
+
+    Each edge is a dict such as `{"from": "paying", "when": "C and n > 0", "to": "paying", "add": {"n": -1}}`,
+    optionally with a `reward`. Edges are tried in order, and the first whose guard holds fires. If none
+    does, the machine stays and pays `default_reward`, as does an edge that names no reward. Reaching a state
+    in `accept` (a success) or `reject` ends the episode. `counters` gives each counter's first value.
+    The machine's reward replaces the ground environment's, or with `keep_ground_reward` is added to it.
+    """
+
+    start: str
+    edges: tuple[Edge, ...]
+    accept: tuple[str, ...]
+    reject: tuple[str, ...]
+    counters: Mapping[str, int]
+    default_reward: float
+    keep_ground_reward: bool
+    states: tuple[str, ...] = field(repr=False)
+    """The start, and then the others as the edges, `accept` and `reject` first name them."""
+    events: frozenset[str] = field(repr=False)
+    """Every event that a guard names."""
+    # Toro Icarte's rules: if no edge fires the episode ends with 0, and success is ending on a positive reward.
+    _text_format: bool = field(repr=False)
+    _endings: frozenset[str] = field(repr=False, compare=False)
+    _leaving: dict[str, list[int]] = field(repr=False, compare=False)
+
+    def __init__(
+        self,
+        *,
+        start: str,
+        edges: Iterable[Mapping[str, Any]],
+        accept: Iterable[str] = (),
+        reject: Iterable[str] = (),
+        counters: Mapping[str, int] = _NO_COUNTERS,
+        default_reward: float = 0.0,
+        keep_ground_reward: bool = False,
+    ) -> None:
+        with at("start"):
+            start = state_name("start", start)
+        with at("counters"):
+            counters = read_counters(counters)
+        with at("default_reward"):
+            default_reward = check_number("default_reward", default_reward)
+        with at("keep_ground_reward"):
+            if not isinstance(keep_ground_reward, bool | np.bool_):
+                raise BellmarkError(f"keep_ground_reward must be true or false, not {brief(keep_ground_reward)}.")
+        accept, reject = _listed_states("accept", accept), _listed_states("reject", reject)
+        parsed = _edges(edges, counters, default_reward)
+        endings = _endings(start, parsed, accept, reject)
+        refuse_mistyped_states(start, parsed, endings)
+
+        named = [start, *(name for edge in parsed for name in (edge.source, edge.to)), *endings]
+        leaving: dict[str, list[int]] = {name: [] for name in named}
+        for number, edge in enumerate(parsed):
+            leaving[edge.source].append(number)
+        vars(self).update(
+            start=start,
+            edges=parsed,
+            accept=accept,
+            reject=reject,
+            counters=counters,
+            default_reward=default_reward,
+            keep_ground_reward=bool(keep_ground_reward),
+            states=tuple(leaving),
+            events=frozenset().union(*(edge.guard.events for edge in parsed)),
+            _text_format=False,
+            _endings=frozenset(endings),
+            _leaving=leaving,
+        )
+
+    @classmethod
+    def _in_text_format(cls, start: str, terminal: Iterable[str], edges: Iterable[Mapping[str, Any]]) -> Self:
+        machine = cls(start=start, edges=edges, reject=terminal)
+        vars(machine)["_text_format"] = True
+        return machine
+
+    @classmethod
+    def from_pycrm(cls, machine: Any) -> Self:
+        """Convert a pycrm `RewardMachine` or `CountingRewardMachine` whose rewards are all constants.
+
+        States keep their numbers as names, events are the names of the Enum's members, and the counters are
+        `c0`, `c1`, ... pycrm has one terminal state and no notion of success, so an edge into it leads to
+        `accepted` if it pays more than 0, and otherwise to `rejected`. Where no edge fires pycrm raises an
+        error, and this machine stays and pays 0.
+        """
+        return cls(**pycrm_settings(machine))
+
+    def step(self, state: str, counters: tuple[int, ...], events: frozenset[str]) -> Move:
+        """What `events` do in `state`. `counters` are in the order of `self.counters`.
+
+        A state that has ended the episode stays as it is and pays 0.
+        """
+        if state not in self._leaving:
+            raise BellmarkError(f"The machine has no state {brief(state)}.{suggest(state, self.states)}")
+        if len(counters) != len(self.counters):
+            raise BellmarkError(f"counters must have a value for each of {list(self.counters)}, not {brief(counters)}.")
+        if state in self._endings:
+            return Move(None, state, counters, 0.0, True)
+        values = dict(zip(self.counters, counters, strict=True))
+        for number in self._leaving[state]:
+            edge = self.edges[number]
+            if not edge.guard.holds(events, values):
+                continue
+            for name, change in edge.add.items():
+                if values[name] + change < 0:
+                    raise BellmarkError(
+                        f"Edge {number + 1} ({edge}) would take the counter {name} below 0, from {values[name]} to "
+                        f"{values[name] + change}. Make its guard require {name} >= {-change}."
+                    )
+                values[name] += change
+            return Move(number, edge.to, tuple(values.values()), edge.reward, edge.to in self._endings)
+        return Move(None, state, counters, self.default_reward, self._text_format)
+
+    def diagram(self, kind: str = "mermaid") -> str:
+        """The text of a drawing, for "mermaid" or "graphviz"."""
+        return draw(self, kind)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+
+def _listed_states(setting: str, given: Any) -> tuple[str, ...]:
+    with at(setting):
+        if isinstance(given, Mapping):
+            raise BellmarkError(f"{setting} must be a list of states, not {brief(given)}.")
+        listed = [given] if isinstance(given, str) or not isinstance(given, Iterable) else given
+        names = [state_name(f"Each entry of {setting}", name) for name in islice(listed, MOST_EDGES + 1)]
+        if len(names) > MOST_EDGES:
+            raise BellmarkError(f"{setting} may list at most {MOST_EDGES:,} states.")
+    # A set's order changes from one process to the next, and the states' numbers must not.
+    return tuple(dict.fromkeys(sorted(names) if isinstance(given, set | frozenset) else names))
+
+
+def _edges(given: Any, counters: Mapping[str, int], default_reward: float) -> tuple[Edge, ...]:
+    with at("edges"):
+        if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
+            raise BellmarkError(f"edges must be a list of dicts with the keys from, when and to, not {brief(given)}.")
+        listed = list(islice(given, MOST_EDGES + 1))
+        if not 0 < len(listed) <= MOST_EDGES:
+            raise BellmarkError(f"A machine must have at least one edge, and at most {MOST_EDGES:,}.")
+    edges = []
+    for number, edge in enumerate(listed):
+        with at(number):
+            edges.append(read_edge(edge, counters, default_reward))
+    return tuple(edges)
+
+
+def _endings(start: str, edges: tuple[Edge, ...], accept: tuple[str, ...], reject: tuple[str, ...]) -> dict[str, str]:
+    """The setting that lists each terminal state, once it is clear that an episode can begin."""
+    endings = dict.fromkeys(accept, "accept")
+    with at("reject"):
+        for name in filter(endings.__contains__, reject):
+            raise BellmarkError(f"The state {name!r} is in both accept and reject. Remove it from one.")
+    endings |= dict.fromkeys(reject, "reject")
+    with at("start"):
+        if start in endings:
+            raise BellmarkError(f"The start state {start!r} is terminal, so an episode would end before it began.")
+        if start not in (sources := dict.fromkeys(edge.source for edge in edges)):
+            raise BellmarkError(f"No edge leaves the start state {start!r}.{suggest(start, sources)}")
+    return endings
