@@ -15,6 +15,7 @@ from gymnasium.utils.env_checker import check_env
 from scipy.stats import binom
 
 import bellmark as bm
+from bellmark.core.labels import hashable
 from bellmark.worlds.registration import WORLDS
 
 
@@ -29,7 +30,7 @@ def play(env, steps, seed=0):
     for action in np.random.default_rng(seed).integers(env.action_space.n, size=steps).tolist():
         next_state, reward, terminated, truncated, _ = env.step(action)
         assert not truncated
-        yield state, action, next_state, reward, terminated
+        yield hashable(state), action, hashable(next_state), reward, terminated
         state = env.reset()[0] if terminated else next_state
 
 
@@ -67,8 +68,17 @@ def test_raw_states_are_the_same_episode_by_name(world_id):
     assert [raw.action2id(raw.id2action(action)) for action in raw.actions()] == list(range(raw.action_space.n))
     for by_number, by_name in zip(play(numbered, 100), play(raw, 100), strict=True):
         assert numbered.id2state(by_number[2]) == by_name[2]
-        assert by_name[2] in raw.observation_space
         assert by_name[2] in raw.model(*by_name[:2])[0]
+
+
+def test_raw_observations_are_in_their_space(world_id):
+    env = gym.make(world_id, tabular=False).unwrapped
+    assert env.reset(seed=0)[0] in env.observation_space
+    for action in np.random.default_rng(0).integers(env.action_space.n, size=100):
+        observation, _, terminated, _, _ = env.step(action)
+        assert observation in env.observation_space
+        if terminated:
+            env.reset()
 
 
 def test_copies_play_alike_and_apart(world_id):
@@ -78,7 +88,7 @@ def test_copies_play_alike_and_apart(world_id):
     assert twins[0]._model is env._model
 
     def go_on(each):
-        return [each.reset() if (step := each.step(0))[2] else step for _ in range(30)]
+        return hashable([each.reset() if (step := each.step(0))[2] else step for _ in range(30)])
 
     episode = go_on(env)
     assert [go_on(twin) for twin in twins] == [episode, episode]
@@ -90,7 +100,7 @@ def test_the_entry_point_declares_its_settings_and_limit(world_id):
     defaults = {
         name: each.default for name, each in inspect.signature(load_env_creator(spec.entry_point)).parameters.items()
     }
-    assert list(defaults.items())[-2:] == [("tabular", True), ("render_mode", None)]
+    assert list(defaults.items())[-2:] == [("tabular", "Letter" not in world_id), ("render_mode", None)]
     assert gym.make(world_id, **defaults).unwrapped._model._time_limit == spec.max_episode_steps
 
 

@@ -86,7 +86,7 @@ class MachineEnv(gym.Wrapper[dict[str, Any], Any, Any, Any], gym.utils.RecordCon
         if "events" not in info:
             raise BellmarkError(
                 "The machine needs events, but the environment's step() has no info['events']. Give a labelling "
-                "function as events, such as events=lambda next_observation: 'goal' if next_observation == 15 else None."
+                "function as events, such as events=lambda state: 'goal' if state == 15 else None."
             )
         return event_names(info["events"], "The environment's info['events'] is")
 

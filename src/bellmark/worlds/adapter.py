@@ -12,6 +12,7 @@ from bellmark.core.labels import Labels, as_integer
 from bellmark.core.model import Model
 from bellmark.errors import BellmarkError, brief, suggest
 from bellmark.worlds import rendering
+from bellmark.worlds.scenes import SceneLabels
 from bellmark.worlds.spaces import space_of_names
 
 Row = dict[int, list[tuple[float, Any, float, bool]]]
@@ -25,7 +26,8 @@ class ModelEnv(gym.Env[Any, Any]):
     """Observations are state numbers, or with `tabular=False` their names. Actions are always numbers.
 
     `info["available_actions"]` lists the actions of the new state. `step` replaces any other by the
-    first of those, and then gives the action that it took as `info["replaced_by"]`.
+    first of those, and then gives the action that it took as `info["replaced_by"]`. If the model has
+    events, `info["events"]` is a sorted tuple of those that the step raised.
     """
 
     metadata = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}  # noqa: RUF012 (as Gymnasium declares it)
@@ -48,7 +50,7 @@ class ModelEnv(gym.Env[Any, Any]):
         super().reset(seed=seed)
         self.s = int(self._starts[self._draw(self._model.start[self._starts])])
         self._last_action, self._ended = None, False
-        return self._shown(self.s), {"available_actions": self._available(self.s)}
+        return self._observed(self.s), {"available_actions": self._available(self.s)}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self.s is None:
@@ -63,7 +65,9 @@ class ModelEnv(gym.Env[Any, Any]):
         info: dict[str, Any] = {"available_actions": self._available(self.s)}
         if taken != asked:
             info["replaced_by"] = taken
-        return self._shown(self.s), float(reward[drawn]), self._ended, False, info
+        if (events := self._model._events) is not None:
+            info["events"] = tuple(sorted(events.sets[events.which[self.s]]))
+        return self._observed(self.s), float(reward[drawn]), self._ended, False, info
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -130,6 +134,11 @@ class ModelEnv(gym.Env[Any, Any]):
         twin = memo[id(self)] = copy.copy(self)
         vars(twin).update(copy.deepcopy(vars(self), memo))
         return twin
+
+    def _observed(self, state: int) -> Any:
+        """As `_shown`, but a world may show an array. `P`, `model` and `states` keep to names, which can be keys."""
+        labels = self._model._states
+        return labels.raw(state) if isinstance(labels, SceneLabels) and not self.tabular else self._shown(state)
 
     def _shown(self, state: int) -> Any:
         return state if self.tabular else self._model._states.name(state)

@@ -8,7 +8,7 @@ from typing import Any
 from bellmark.core.model import Model
 from bellmark.errors import BellmarkError, brief, suggest
 from bellmark.worlds.adapter import ModelEnv
-from bellmark.worlds.registration import WORLDS
+from bellmark.worlds.registration import RAW_BY_DEFAULT, WORLDS
 
 
 def world_function(name: str) -> Callable[..., Model]:
@@ -27,13 +27,14 @@ def __getattr__(name: str) -> Callable[..., ModelEnv]:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     world = world_function(name)
     worlds_own, adapters_own = _keywords(world), _keywords(ModelEnv.__init__)
+    adapters_own["tabular"] = adapters_own["tabular"].replace(default=name not in RAW_BY_DEFAULT)
     known = worlds_own | adapters_own
 
     def make(**settings: Any) -> ModelEnv:
         for key in settings:
             if key not in known:
                 raise BellmarkError(f"bellmark/{name}-v0 has no setting {brief(key)}.{suggest(key, known)}")
-        options = {key: settings.pop(key) for key in adapters_own if key in settings}
+        options = {key: settings.pop(key, each.default) for key, each in adapters_own.items()}
         return ModelEnv(world(**settings), **options)
 
     # Gymnasium reads the render modes from `metadata`, and `load` reads the settings from the signature.

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bellmark.core.arrays import Bools, Ints, frozen
+from bellmark.core.events import StateEvents
 from bellmark.core.labels import Labels
 from bellmark.core.layout import Layout
 from bellmark.core.limits import check_limit, check_size
@@ -86,7 +87,18 @@ def layout_model(
     del entered, pay
     model = Model._from_listing(listing, states, actions, start / start.sum())
     success = reaching(np.flatnonzero(goal), "reaching the goal") if goal.any() else None
-    return replace(model, _success=success, _layout=layout)
+    return replace(model, _success=success, _layout=layout, _events=_letter_events(mark[cell]))
+
+
+def _letter_events(mark: Marks) -> StateEvents | None:
+    """`mark` is by state. A grid without lower-case letters has no events at all."""
+    lettered = (mark >= "a") & (mark <= "z")
+    if not lettered.any():
+        return None
+    letters, numbers = np.unique(mark[lettered], return_inverse=True)
+    which = np.zeros(len(mark), dtype=np.int32)
+    which[lettered] = numbers + 1
+    return StateEvents((frozenset(), *(frozenset({letter}) for letter in letters.tolist())), frozen(which))
 
 
 def _numbered(mark: Marks, standing: Bools) -> Layout:

@@ -19,9 +19,13 @@ WORLDS = {
     "JacksCarRental": "jacks_car_rental.jacks_car_rental",
     "MaximizationBias": "maximization_bias.maximization_bias",
     "RandomLake": "random_lake.random_lake",
+    "LetterWorld": "letter_world.letter_world",
+    "OfficeWorld": "office_world.office_world",
 }
 # Gymnasium needs these before any world is imported, so the worlds read them from here.
 TIME_LIMITS = {"OldTaxi": 200, "RandomLake": 100}
+# For these, `tabular` is false unless it is asked for.
+RAW_BY_DEFAULT = frozenset({"LetterWorld"})
 
 
 def register_worlds() -> None:

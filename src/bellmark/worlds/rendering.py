@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bellmark.core.model import Model
+from bellmark.worlds.scenes import Scene, SceneLabels
 
 Image = NDArray[np.uint8]
 
@@ -20,13 +21,20 @@ _COLOURS = {
     "C": (213, 94, 0),
 }
 _LETTER, _LINE, _AGENT_COLOUR = (240, 228, 66), (200, 200, 200), (0, 80, 150)
+# A scene's letters each have a colour, as a terminal's code and as red, green and blue. Plants (n) are green.
+_YELLOW, _MAGENTA, _CYAN = ("33", (230, 159, 0)), ("35", (204, 121, 167)), ("36", (86, 180, 233))
+_RED, _GREEN = ("31", (213, 94, 0)), ("32", (0, 158, 115))
+_SCENE_COLOURS = dict(zip("ABCefgn", (_YELLOW, _MAGENTA, _CYAN, _CYAN, _RED, _MAGENTA, _GREEN), strict=True))
+_SCENE_CODES = {".": "2", "#": "2", _AGENT: "1;7"} | {letter: code for letter, (code, _) in _SCENE_COLOURS.items()}
 _SIDE, _LARGEST_CELL, _SMALLEST_RULED_CELL, _SMALLEST_AGENT = 640, 48, 6, 4  # in pixels
 
 
 def as_text(model: Model, state: int, last_action: int | None) -> str:
     """The map, if there is one, with @ for the agent. Then the state and the action that led to it."""
     lines = []
-    if (layout := model._layout) is not None:
+    if (scene := _scene(model, state)) is not None:
+        lines = _coloured(scene)
+    elif (layout := model._layout) is not None:
         mark = np.ascontiguousarray(np.where(layout.state == state, _AGENT, layout.mark))
         lines = mark.view(f"U{mark.shape[1]}").ravel().tolist()
     caption = f"State: {model._states.text(state)}"
@@ -39,7 +47,11 @@ def as_text(model: Model, state: int, last_action: int | None) -> str:
 
 def as_image(model: Model, state: int) -> Image:
     """The map with a disc for the agent. A model with no map gets a tile for each state, in reading order."""
-    if (layout := model._layout) is not None:
+    palette = _COLOURS
+    if (scene := _scene(model, state)) is not None:
+        mark, row, column = np.array([list(line) for line in scene.rows]), scene.row, scene.column
+        palette = _COLOURS | {letter: colour for letter, (_, colour) in _SCENE_COLOURS.items()}
+    elif (layout := model._layout) is not None:
         mark, (row, column) = layout.mark, np.argwhere(layout.state == state)[0]
     else:
         width = math.isqrt(model.n_states - 1) + 1
@@ -47,7 +59,7 @@ def as_image(model: Model, state: int) -> Image:
         mark.flat[: model.n_states] = np.where(model.start > 0, "S", ".")
         row, column = divmod(state, width)
     colours = np.full((*mark.shape, 3), _LETTER, dtype=np.uint8)
-    for letter, colour in _COLOURS.items():
+    for letter, colour in palette.items():
         colours[mark == letter] = colour
 
     # An even size where there is room for one, because video encoders need even sides.
@@ -59,3 +71,14 @@ def as_image(model: Model, state: int) -> Image:
     squared = (y + 0.5 - (row + 0.5) * cell) ** 2 + (x + 0.5 - (column + 0.5) * cell) ** 2
     image[squared <= max(0.33 * cell, _SMALLEST_AGENT) ** 2] = _AGENT_COLOUR
     return image
+
+
+def _scene(model: Model, state: int) -> Scene | None:
+    labels = model._states
+    return labels.scene(labels.name(state)) if isinstance(labels, SceneLabels) else None
+
+
+def _coloured(scene: Scene) -> list[str]:
+    marks = [list(line) for line in scene.rows]
+    marks[scene.row][scene.column] = _AGENT
+    return ["".join(f"\x1b[{_SCENE_CODES.get(mark, _YELLOW[0])}m{mark}\x1b[0m" for mark in line) for line in marks]

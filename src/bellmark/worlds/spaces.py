@@ -3,10 +3,12 @@
 from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 
 from bellmark.core.labels import Labels
 from bellmark.worlds.cells import CellLabels
+from bellmark.worlds.scenes import SceneLabels
 
 
 def space_of_names(states: Labels) -> spaces.Space[Any]:
@@ -16,6 +18,8 @@ def space_of_names(states: Labels) -> spaces.Space[Any]:
     if states.names is None:
         return spaces.Discrete(len(states), start=states.first)
     names: Any = states.names
+    if isinstance(states, SceneLabels) and states.as_array:
+        return spaces.Box(np.min(names, axis=0), np.max(names, axis=0), dtype=np.int32)
     if all(type(name) is tuple and len(name) == len(names[0]) and all(map(_is_small, name)) for name in names):
         parts = zip(*names, strict=True)
         return spaces.Tuple([spaces.Discrete(max(part) - min(part) + 1, start=min(part)) for part in parts])
