@@ -92,7 +92,7 @@ def test_copies_play_alike_and_apart(world_id):
 
     episode = go_on(env)
     assert [go_on(twin) for twin in twins] == [episode, episode]
-    assert not any(column.flags.writeable for column in twins[1].model(env.s, 0)[1:])
+    assert not any(column.flags.writeable for column in twins[1].model(env.states()[env.s], 0)[1:])
 
 
 def test_the_entry_point_declares_its_settings_and_limit(world_id):

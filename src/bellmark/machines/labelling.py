@@ -28,7 +28,7 @@ def event_names(given: Any, origin: str) -> frozenset[str]:
     # Iterating over {"A": False} would raise the event that it denies.
     several = isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping | Enum)
     names: set[str] = set()
-    for event in given if several and getattr(given, "ndim", 1) else [given]:
+    for event in given if several and getattr(given, "ndim", None) != 0 else [given]:
         if isinstance(event, Enum):
             names.update(str(member.name) for member in (event if isinstance(event, Flag) else [event]))
         elif isinstance(event, str):

@@ -73,7 +73,7 @@ def _parsed_toml(text: str, path: Path) -> dict[str, Any]:
     for position, _, depth in _openings(text):
         if depth > _DEEPEST:
             raise _fault(path, _line(text, position), f"brackets are nested more than {_DEEPEST} deep.")
-    if number := re.search(r"=[\s\[+-]*+[0-9]\w{400}", text):  # Python refuses to read or print much longer ones
+    if number := re.search(r"\b[0-9]\w{400}", text):  # Python refuses to read or print much longer ones
         raise _fault(path, _line(text, number.end()), "this number is too large.")
     try:
         return tomllib.loads(text)
@@ -122,7 +122,8 @@ def _from_text(text: str, path: Path) -> Machine:
             "A machine in TOML needs a file name that ends in .toml.",
         )
     if len(lines) < 2 or not _TERMINALS.fullmatch(lines[1][1]):
-        raise _fault(path, lines[:2][-1][0], "the start state must be followed by the terminal states, as in [2, 3].")
+        found = brief(lines[1][1]) if lines[1:] else "the end of the file"
+        raise _fault(path, lines[:2][-1][0], f"expected the list of terminal states, such as [2, 3], not {found}.")
     terminal = [str(int(state)) for state in re.findall(r"-?[0-9]+", lines[1][1])]
     edges = [_text_edge(line, path, number) for number, line in lines[2:]]
     try:
