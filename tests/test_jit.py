@@ -42,7 +42,7 @@ def test_a_second_process_loads_the_training_loop_from_disk():
 import bellmark as bm
 from bellmark.learning.loop import compiled_loop
 bm.train(bm.Model.from_table({0: {0: [(1, 0, 1, True)]}}), bm.Sarsa(), episodes=1, seeds=1)
-print(sum(compiled_loop(bm.Sarsa).stats.cache_hits.values()))
+print(sum(compiled_loop(bm.Sarsa, False).stats.cache_hits.values()))
 """
     python(code)
     assert python(code) == "1"

@@ -19,6 +19,8 @@ _HOMES = {
     "ExpectedSarsa": "learning.rules.expected_sarsa",
     "ExponentialDecay": "learning.schedules",
     "LinearDecay": "learning.schedules",
+    "Machine": "machines.machine",
+    "MachineEnv": "machines.wrapper",
     "Model": "core.model",
     "Piecewise": "learning.schedules",
     "Policy": "core.policy",
@@ -54,6 +56,8 @@ if TYPE_CHECKING:
     from bellmark.learning.schedules import LinearDecay as LinearDecay
     from bellmark.learning.schedules import Piecewise as Piecewise
     from bellmark.learning.training import train as train
+    from bellmark.machines.machine import Machine as Machine
+    from bellmark.machines.wrapper import MachineEnv as MachineEnv
     from bellmark.planning.solution import solve as solve
     from bellmark.planning.textbook import policy_iteration as policy_iteration
     from bellmark.planning.textbook import value_iteration as value_iteration

@@ -106,7 +106,13 @@ def test_grade_picks_a_policy_from_a_results_folder(bellmark):
 
 @pytest.mark.parametrize(
     ("gate", "status"),
-    [("--max-regret 0.005", 0), ("--max-regret 0.004", 1), ("--min-success 0.74", 0), ("--min-success 0.75", 1)],
+    [
+        ("--max-regret 0.005", 0),
+        ("--max-regret 0.004", 1),
+        ("--max-regret 0.004 --tolerance 0.1", 1),
+        ("--min-success 0.74", 0),
+        ("--min-success 0.75", 1),
+    ],
 )
 def test_grade_as_a_gate(bellmark, gate, status):
     np.save("planned.npy", bm.solve(bm.load("FrozenLake-v1", time_limit=None, discount=0.99)).q)
@@ -133,7 +139,7 @@ def test_list(bellmark):
         ("run Taxi-v4 --out file/below", "Could not create the folder"),
         ("run Taxi-v4 --time-limit soon", "time_limit must be"),
         ("run Taxi-v4 --discount 0.9 --set discount=0.8", "set twice"),
-        ("solve FrozenLake-v1 --out p.npy", "depends on the time left"),
+        ("solve FrozenLake-v1 --out p.npy --plot p.png", "depends on the time left"),
         ("solve FrozenLake-v1 --out p.pkl", "ends in .csv"),
         ("solve Taxi-v4 --plot p.png", "Only a grid"),
         ("grade Taxi-v4 missing.npy", "no file or folder"),

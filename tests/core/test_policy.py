@@ -97,3 +97,15 @@ def test_no_array_that_is_given_is_changed_or_locked():
     bm.grade(load("FrozenLake-v1"), q)
     assert (q == before).all()
     assert q.flags.writeable
+
+
+def test_a_function_that_is_only_rarely_random_is_not_frozen():
+    rng = random.Random(0)
+    with pytest.raises(bm.BellmarkError, match="from call to call"):
+        bm.grade(OUTING, lambda seen: 2 if seen else int(rng.random() > 0.003))
+
+
+def test_matching_a_numbered_policy_to_named_states_is_a_doubt():
+    numbered = task_of({0: {0: sure(2, 0, True), 1: sure(1, 1)}, 1: {2: sure(2, 0, True)}})
+    with pytest.warns(bm.BellmarkWarning, match="matched by number"):
+        assert bm.grade(OUTING, bm.solve(numbered).policy).value == 3

@@ -1,9 +1,13 @@
 import dataclasses
+import io
 
 import pytest
 from matplotlib.figure import Figure
+from rich.console import Console
 
 import bellmark as bm
+from bellmark.reporting.render import show
+from bellmark.reporting.tables import tables_of
 from bellmark.reporting.text import percent
 from tests.support import load, sure, task_of
 
@@ -49,3 +53,11 @@ def test_the_plot_goes_on_the_axes_given_with_a_band_and_the_references(results)
     assert curve.get_ydata().tolist() == results.learners[0].curve[0].tolist()
     assert [line.get_ydata()[0] for line in references] == pytest.approx([0.7441903, 0.7401649, 0.0139398], abs=1e-7)
     assert len(axes.collections) == 1
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_a_run_fits_a_terminal_of_80_columns(live):
+    results = bm.run(load("Taxi-v4", live=live, time_limit=20), bm.ExpectedSarsa(), episodes=2, seeds=2)
+    console = Console(file=io.StringIO(), force_terminal=True, width=80, color_system=None)
+    show(tables_of(results), console)
+    assert max(map(len, console.file.getvalue().splitlines())) <= 80

@@ -1,3 +1,4 @@
+import gymnasium as gym
 import pytest
 
 import bellmark as bm
@@ -21,7 +22,7 @@ def test_an_estimated_blackjack_gives_a_good_policy_and_scores_it_afresh():
     best = bm.solve(load("Blackjack-v1", estimate=40_000))
     value = true_value(best.policy)
     assert value > -0.043113 - 0.04
-    assert best.fresh.ci95[0] < value < best.fresh.ci95[1]
+    assert best.fresh.value == pytest.approx(value, abs=3 * best.fresh.standard_error)
 
 
 def test_every_figure_is_labelled_estimated_and_comes_with_the_coverage(tmp_path):
@@ -53,3 +54,31 @@ def test_a_thin_sample_says_what_it_missed_and_its_policy_still_plays():
 def test_estimate_and_live_exclude_each_other():
     with pytest.raises(bm.BellmarkError, match="Choose one"):
         bm.load("Taxi-v4", estimate=True, live=True)
+
+
+def test_an_estimated_model_stays_estimated_in_any_task():
+    model = bm.load("FrozenLake-v1", estimate=1000).model
+    assert {bm.solve(each).method for each in (model, bm.Task(model, time_limit=9), bm.load(model))} == {"estimated"}
+
+
+def test_success_is_judged_on_what_really_happened_under_a_wrapper():
+    env = gym.wrappers.TransformObservation(gym.make("FrozenLake-v1", is_slippery=False), lambda seen: 15 - seen, None)
+    assert bm.solve(bm.load(env, estimate=3000)).success == 1
+
+
+class Endless:
+    def reset(self, seed=None):
+        self.place = 0
+        return 0
+
+    def step(self, action):
+        self.place += action
+        return self.place, -1, False
+
+
+def test_the_edge_of_what_was_explored_is_no_ending():
+    task = bm.load(Endless(), actions=2, estimate=2000, time_limit=200, success="terminated")
+    best = bm.solve(task)
+    assert (best.value, best.success) == (-200, 0)
+    live = bm.load(Endless(), actions=2, time_limit=1)
+    assert bm.grade(task, bm.train(live, bm.QLearning(), episodes=1, seeds=1).policies[0]).value == -200

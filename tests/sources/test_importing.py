@@ -190,3 +190,37 @@ def test_gym_classics_through_their_model(tabular):
     assert best.value == pytest.approx(0.7453082, abs=5e-8)
     assert bm.evaluate(task, best.policy, episodes=300).value == pytest.approx(0.745, abs=0.06)
     assert bm.solve(bm.load("gym_classics2:CliffWalk-v1")).value == -12
+
+
+class Counted(TableEnv):
+    """Truncates its own episodes, as homework often does."""
+
+    def __init__(self, table, start, cap):
+        super().__init__(table, start)
+        self.cap = cap
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        *outcome, _, info = super().step(action)
+        self.steps += 1
+        return *outcome, self.steps >= self.cap, info
+
+
+def test_a_hidden_count_of_steps_is_found_though_good_play_ends_at_once():
+    table = {0: {0: sure(0, 1, True), 1: sure(0, -1), 2: sure(0, 0, True)}}
+    assert "truncates" in bm.load(Counted(table, [1], cap=5000)).live_reason
+    short = bm.load(Counted(table, [1], cap=50), time_limit=10)
+    assert "agreed with its step() in" in str(bm.solve(short))
+    assert "truncates" in bm.load(short, time_limit=100).live_reason
+
+
+def test_the_optimums_own_path_is_checked_however_long_it_is():
+    def corridor(prize):
+        return {s: {0: sure(s + 1, prize * (s == 1199), s == 1199), 1: sure(0, 0.5, True)} for s in range(1200)}
+
+    env = Borrowed(TableEnv(corridor(-5), [1] + [0] * 1200))
+    env.P = corridor(1)
+    assert "reward -5" in bm.load(env).live_reason

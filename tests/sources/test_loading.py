@@ -85,6 +85,7 @@ def test_a_fault_in_the_users_file_is_named(source, name, message):
 
 def test_a_world_brings_its_own_objective_which_can_be_changed():
     assert bm.load("bellmark/JacksCarRental-v0").discount == 0.9
+    assert bm.Task(bm.load("bellmark/JacksCarRental-v0").model).discount == 0.9
     task = bm.load("bellmark/OldTaxi-v0", discount=0.5, success=None)
     assert (task.discount, task.time_limit, task.objective.success) == (0.5, 200, None)
     assert bm.load(task, time_limit=None).objective.time_limit is None

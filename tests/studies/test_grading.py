@@ -5,6 +5,7 @@ import pytest
 
 import bellmark as bm
 from bellmark.planning import limited
+from tests.planning.test_solution import slow_chain
 from tests.support import load, sure, task_of
 
 # The best is 10 from both states. "slow" loses 1 at the gate, and "drop" loses 6 at the door.
@@ -83,3 +84,21 @@ def test_a_policy_with_a_value_is_graded_even_where_the_optimum_has_none():
     grade = bm.grade(task_of({0: {0: sure(1, 1), 1: sure(2, 3, True)}, 1: {0: sure(0, -1)}}), [1, 0, 0])
     assert (grade.value, grade.regret) == (3, None)
     assert "no optimum" in grade.notes[0]
+
+
+@pytest.mark.parametrize(("discount", "lost"), [(1, 10**4), (0.5, 2)])
+def test_going_to_and_fro_for_a_very_long_time_is_audited_at_once(discount, lost):
+    table = {s: {0: sure(1 - s, -1), 1: sure(2, 0, True)} for s in (0, 1)}
+    mistakes = bm.grade(
+        task_of(table, discount=discount, time_limit=10**8 if discount < 1 else 10**4), [0, 0, 0], tolerance=1e-3
+    ).mistakes
+    assert sum(mistake.regret for mistake in mistakes) == pytest.approx(lost)
+    assert mistakes[0].visits / mistakes[1].visits == pytest.approx(1 / discount)
+
+
+def test_shares_that_cannot_be_computed_are_withheld():
+    task = slow_chain(60, second_choice=True)
+    grade = bm.grade(task, np.zeros(121))
+    assert grade.regret == pytest.approx(0.1)
+    with pytest.warns(bm.BellmarkWarning, match="cannot be split"):
+        assert grade.mistakes == []

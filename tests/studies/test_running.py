@@ -99,3 +99,15 @@ def test_the_library_prints_nothing_and_writes_nothing_unasked(tmp_path, monkeyp
 def test_a_bad_list_of_learners(learners, message):
     with pytest.raises(bm.BellmarkError, match=message):
         bm.run(load("FrozenLake-v1"), learners)
+
+
+def test_a_tiny_value_still_has_a_regret():
+    table = {s: {0: sure(s, 0), 1: sure(s + 1, float(s == 200), s == 200)} for s in range(201)}
+    results = bm.run(task_of(table, discount=0.9), bm.QLearning(), episodes=1, seeds=1)
+    assert results.learners[0].regret.mean == pytest.approx(0.9**200, rel=1e-6, abs=0)
+
+
+def test_figures_with_a_loose_bound_are_not_called_exact():
+    with pytest.warns(bm.BellmarkWarning):
+        results = bm.run(task_of({0: {0: sure(0, 1)}}, discount=1 - 1e-15), bm.QLearning(), episodes=1, seeds=1)
+    assert "figures, to within" in str(results)

@@ -40,6 +40,9 @@ Discount = Annotated[
 TimeLimit = Annotated[
     str | None, typer.Option(metavar="N|none", help="The most steps in an episode.  [default: the source's own]")
 ]
+MachineFile = Annotated[
+    str | None, typer.Option(metavar="FILE", help="A reward machine (.toml or .txt) over the source.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")]
 Tolerance = Annotated[float, typer.Option(metavar="X", help="The absolute error to stay within.")]
 
@@ -85,12 +88,13 @@ def run(
     settings: Settings = None,
     discount: Discount = None,
     time_limit: TimeLimit = None,
+    machine: MachineFile = None,
     as_json: Json = False,
 ) -> None:
     """Train learners on many seeds, and grade them against the optimum."""
     from bellmark.cli import commands
 
-    problem = commands.Problem(source, settings, discount, time_limit, live)
+    problem = commands.Problem(source, settings, discount, time_limit, machine, live)
     with commands.Output(as_json) as output:
         commands.run(problem, learner, episodes, steps, seeds, workers, out, output)
 
@@ -108,13 +112,14 @@ def solve(
     settings: Settings = None,
     discount: Discount = None,
     time_limit: TimeLimit = None,
+    machine: MachineFile = None,
     as_json: Json = False,
 ) -> None:
     """Compute the optimum, its error bound and a policy that attains it."""
     from bellmark.cli import commands
 
     with commands.Output(as_json) as output:
-        commands.solve(commands.Problem(source, settings, discount, time_limit), out, plot, tolerance, output)
+        commands.solve(commands.Problem(source, settings, discount, time_limit, machine), out, plot, tolerance, output)
 
 
 @app.command()
@@ -140,13 +145,14 @@ def grade(
     settings: Settings = None,
     discount: Discount = None,
     time_limit: TimeLimit = None,
+    machine: MachineFile = None,
     as_json: Json = False,
 ) -> None:
     """Audit a policy: its exact value, and the mistakes behind its regret."""
     from bellmark.cli import commands
 
     problem, policy = (
-        commands.Problem(source, settings, discount, time_limit),
+        commands.Problem(source, settings, discount, time_limit, machine),
         commands.PolicyFile(policy_file, learner, seed, encoding),
     )
     with commands.Output(as_json) as output:

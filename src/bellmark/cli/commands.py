@@ -38,6 +38,7 @@ class Problem:
     settings: Sequence[str] | None
     discount: float | None
     time_limit: str | None
+    machine: str | None
     live: bool = False
 
     def load(self) -> Task:
@@ -46,7 +47,11 @@ class Problem:
             own["discount"] = self.discount
         if self.time_limit is not None:
             own["time_limit"] = parse_value(self.time_limit)
-        if ":" in self.source:  # as for `python -m`, a module may be in the current folder
+        if self.machine is not None:
+            own["machine"] = self.machine
+        if ":" in self.source + "".join(
+            self.settings or ()
+        ):  # as for `python -m`, a module may be in the current folder
             sys.path.append(str(Path.cwd()))
         with progress_display("Estimating a model") as progress:
             return load_task(self.source, Request(parse_pairs(self.settings or ()), own, progress))
@@ -129,12 +134,12 @@ def solve(problem: Problem, out: Path | None, plot: Path | None, tolerance: floa
     if plot is not None:
         policies.check_figure_path(task, plot)
     best = solution.solve(task, tolerance=tolerance)
+    if out is not None:
+        policies.save_optimal_policy(best, out)
     if plot is not None:
         from bellmark.reporting.map_figures import map_file
 
         save_new(plot, map_file(best, plot.suffix.lower()[1:]))
-    if out is not None:
-        policies.save_optimal_policy(best, out)
     output(lambda: solution_record(best), lambda: tables_of(best))
     if out is not None:
         _say(f"The policy is in {out}")

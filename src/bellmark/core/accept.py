@@ -1,6 +1,7 @@
 """Every form in which a user may hand us a policy, brought to one."""
 
 from collections.abc import Callable, Mapping
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,13 @@ from bellmark.core.labels import Labels, hashable
 from bellmark.core.observations import Combined, named_observations
 from bellmark.core.outcomes import SUM_TOLERANCE
 from bellmark.core.policy import Choices, Policy, greedy_actions
+from bellmark.core.product import ProductLabels
 from bellmark.core.task import Task
-from bellmark.errors import BellmarkError, brief, failure
+from bellmark.errors import BellmarkError, brief, failure, warn
 
 _TIMES_ASKED = 3
-_LEAST_QUESTIONS = 200
+_QUESTIONS = 5_000
+_SECONDS_OF_QUESTIONS = 0.5
 
 
 def as_function(policy: Any, task: Task) -> Callable[[Any], int] | None:
@@ -41,7 +44,7 @@ def as_function(policy: Any, task: Task) -> Callable[[Any], int] | None:
 
 def observations_of(policy: Any, task: Task) -> Labels:
     """For a live task whose observations have no numbers: those that `policy` has an action for."""
-    if isinstance(policy, Mapping):
+    if isinstance(policy, Mapping) and not isinstance(task._states, ProductLabels):
         return named_observations([hashable(name) for name in policy])
     if isinstance(policy, Policy) and policy._states.names is not None:
         return policy._states
@@ -100,7 +103,7 @@ def unavailable(task: Task, state: int, action: int, available: Bools) -> Bellma
 def _no_such_action(task: Task, state: str, action: Any) -> BellmarkError:
     return BellmarkError(
         f"The policy gives {brief(action)} in state {state}, "
-        f"which is not one of the task's {len(task._actions)} actions."
+        f"which is not one of the task's {len(task._actions)} actions. In an array, they are numbered from 0."
     )
 
 
@@ -120,14 +123,31 @@ def _from_policy(policy: Policy, task: Task) -> Choices:
             f"The policy is for {len(policy._states):,} states and {len(policy._actions):,} actions, "
             f"but {task.name} has {len(task._states):,} and {len(task._actions):,}."
         )
-    choices = choices.rows(states)
+    if not policy._by_number and _named(policy._states) != _named(task._states):
+        warn(
+            f"The policy's states and those of {task.name} are not both named, so they were matched by number. "
+            "That is right only if both number their states and actions alike."
+        )
+    choices = choices._replace(offsets=np.append(choices.offsets, choices.offsets[-1]))  # a last row with no opinion
+    choices = choices.rows(np.where(states < 0, len(policy._states), states))
     return Choices.of(choices.offsets, choices.since, actions[choices.action], choices.weight)
 
 
+def _named(labels: Labels) -> bool:
+    """Numbers that a file turned into text are still numbers."""
+    names = getattr(labels, "ground", labels).names
+    return names is not None and any(str(name) != str(number) for number, name in enumerate(names))
+
+
 def _matched(wanted: Labels, given: Labels) -> Ints | None:
-    """For each of `wanted`, its number among `given`."""
+    """For each of `wanted`, its number among `given`; -1 for a count past its range, or an observation never met."""
+    if wanted is not given and isinstance(wanted, ProductLabels) and isinstance(given, ProductLabels):
+        ground = _matched(wanted.ground, given.ground)
+        return None if ground is None else wanted.numbers_in(given, ground)
     if wanted is given or wanted.names is None or given.names is None:
         return np.arange(len(wanted)) if len(wanted) == len(given) else None
+    if wanted.kind == "state" and given.met_so_far:
+        return np.array([-1 if (number := given.find(name)) is None else number for name in wanted.names], dtype=int)
     try:
         return np.array([given.number(name) for name in wanted.names])
     except BellmarkError as error:
@@ -139,7 +159,10 @@ def _from_function(function: Callable[[int], int], task: Task, available: Bools)
     actions = np.full(len(available), -1)
     actions[states] = [function(state) for state in states]
     # One answer for each state would freeze a random function into a policy that it is not.
-    for _ in range(max(_TIMES_ASKED - 1, _LEAST_QUESTIONS // len(states))):
+    deadline = monotonic() + _SECONDS_OF_QUESTIONS
+    for asked in range(1, max(_TIMES_ASKED, _QUESTIONS // len(states))):
+        if asked >= _TIMES_ASKED and monotonic() > deadline:
+            break
         for state in states:
             if function(state) != actions[state]:
                 raise BellmarkError(

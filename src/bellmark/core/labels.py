@@ -65,6 +65,8 @@ class Labels:
     names: Sequence[Hashable] | None = None
     meaning: Callable[[int], str] | None = None
     shows_names: bool = False
+    met_so_far: bool = False
+    """These are just the observations that came up, and there may be others."""
 
     def __len__(self) -> int:
         return self.count

@@ -15,6 +15,7 @@ import numpy as np
 from bellmark.core.arrays import Bools
 from bellmark.core.labels import Labels
 from bellmark.core.observations import Discovery, most_rows, named_observations
+from bellmark.core.product import ProductLabels, machine_parts
 from bellmark.errors import BellmarkError, brief, failure
 
 
@@ -38,14 +39,33 @@ def own_time_limit(env: Any) -> int | None:
 class Session:
     """One use of an environment. After `reset` or `step`, `observation` and `available` describe the new state.
 
-    With a `discovery`, the observations get their numbers from that.
+    With a `discovery`, the observations get their numbers from that. On a machine task, a state whose
+    counters are `beyond` their range gets the number of the nearest one.
     """
 
     def __init__(self, env: Any, observations: Labels, actions: Labels, discovery: Discovery | None) -> None:
         self.env, self.actions, self.discovery = env, actions, discovery
-        self._observations = observations if discovery is None else discovery
+        self._labels = observations
+        self._within = observations.configurations if isinstance(observations, ProductLabels) else None
+        ground = observations.ground if isinstance(observations, ProductLabels) else observations
+        self._observations = ground if discovery is None else discovery
+        self.info: Any = None
+        self.beyond = False
         self.observation: Any = None
         self.available: Bools | None = None
+
+    def labels(self) -> Labels:
+        """The observations that have numbers so far."""
+        if self.discovery is None:
+            return self._labels
+        found = self.discovery.labels()
+        return found if self._within is None else ProductLabels.of(found, self._within)
+
+    def rows_needed(self, steps: int) -> int:
+        """The most rows that can be in use after `steps` more steps."""
+        if self.discovery is None:
+            return len(self._labels)
+        return (len(self.discovery) + 2 * steps) * (1 if self._within is None else self._within.count)
 
     def reset(self, seed: int | None) -> int:
         try:
@@ -68,13 +88,18 @@ class Session:
         return self._see(observation, info, ended=bool(terminated)), reward, bool(terminated), bool(truncated)
 
     def _see(self, observation: Any, info: Any, *, ended: bool) -> int:
-        self.observation, number = observation, self._observations.decode(observation)
+        self.observation, self.info = observation, info
+        number = self._observations.decode(observation if self._within is None else observation["ground"])
         if number is None:
             raise BellmarkError(
                 f"The environment showed the observation {brief(observation)}, which is outside its "
                 f"observation space {self.env.observation_space}. Correct one or the other."
             )
         # Taxi's `action_mask` is only advice, and is deliberately not read.
+        if self._within is not None:
+            configuration, inside = self._within.nearest(machine_parts(observation))
+            number, self.beyond = number * self._within.count + configuration, not inside
+            ended = info.get("ground_terminated", False)
         listed = info.get("available_actions") if isinstance(info, dict) and not ended else None
         self.available = None if listed is None else self._mask(listed, observation)
         return number
@@ -104,8 +129,8 @@ class Environment:
     where they cannot be listed in advance.
     """
 
-    def __init__(self, env: Any, observations: Labels | None, actions: Labels) -> None:
-        self.open_ended = observations is None
+    def __init__(self, env: Any, observations: Labels | None, actions: Labels, *, open_ended: bool = False) -> None:
+        self.open_ended = open_ended or observations is None
         self.observations, self.actions = named_observations([]) if observations is None else observations, actions
         self.time_limit = own_time_limit(env)
         self.reproducible = True
@@ -124,7 +149,7 @@ class Environment:
     ) -> Iterator[Session]:
         """A session that the environment's own limit does not cut short of `time_limit`.
 
-        Where observations are numbered as they are met, those that are `known` keep their numbers.
+        `known` replaces the observations' labels. Where more are numbered as they are met, those keep their numbers.
         """
         with ExitStack() as stack:
             if self._lock is None:
@@ -141,8 +166,9 @@ class Environment:
             if vars(inner).get("render_mode") == "human":  # it would draw each step, a few times a second
                 stack.callback(setattr, inner, "render_mode", "human")
                 inner.render_mode = None
-            discovery = Discovery(known or self.observations, self._most_rows) if self.open_ended else None
-            yield Session(inner if unwrapped else env, self.observations, self.actions, discovery)
+            labels = self.observations if known is None else known
+            discovery = Discovery(getattr(labels, "ground", labels), self._most_rows) if self.open_ended else None
+            yield Session(inner if unwrapped else env, labels, self.actions, discovery)
 
 
 def _copy(env: Any) -> Any:

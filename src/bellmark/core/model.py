@@ -8,12 +8,14 @@ from typing import Any, Self
 import numpy as np
 
 from bellmark.core.arrays import Bools, Floats, frozen
+from bellmark.core.coverage import Coverage
 from bellmark.core.events import StateEvents
 from bellmark.core.exploration import explore
 from bellmark.core.labels import Labels
 from bellmark.core.layout import Layout
 from bellmark.core.limits import limits_in_force
 from bellmark.core.outcomes import Listing, Outcomes, start_distribution, tidy
+from bellmark.core.product import Product
 from bellmark.core.success import Success
 from bellmark.core.table import read_table, table_labels
 from bellmark.errors import ModelError
@@ -37,6 +39,9 @@ class Model:
     _success: Success | None = None
     _layout: Layout | None = None
     _events: StateEvents | None = None
+    _product: Product | None = None
+    _coverage: Coverage | None = None
+    _checked_by_sampling: bool = False
     _notes: tuple[str, ...] = ()
 
     @classmethod

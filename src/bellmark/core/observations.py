@@ -125,7 +125,7 @@ class Combined(Labels):
 
 
 def named_observations(names: Sequence[Hashable]) -> Labels:
-    return Labels("state", len(names), names=tuple(names), shows_names=True)
+    return Labels("state", len(names), names=tuple(names), shows_names=True, met_so_far=True)
 
 
 class Discovery:

@@ -121,6 +121,8 @@ class Policy:
     _states: Labels
     _actions: Labels
     _stream: Stream = field(default_factory=lambda: new_stream(0, Purpose.EVALUATED_POLICY))
+    _by_number: bool = False
+    """It was made from an array, whose rows are the states of whatever task it meets."""
 
     @classmethod
     def from_probabilities(cls, probabilities: Any, *, seed: int = 0) -> Self:
@@ -147,7 +149,9 @@ class Policy:
                 "They must be 0 or more, and sum to 1."
             )
         stream = new_stream(check_count("seed", seed, 0, 2**63), Purpose.EVALUATED_POLICY)
-        return cls(Choices.stochastic(table), Labels("state", len(table)), Labels("action", table.shape[1]), stream)
+        return cls(
+            Choices.stochastic(table), Labels("state", len(table)), Labels("action", table.shape[1]), stream, True
+        )
 
     def __call__(self, observation: Any, time_left: int | None = None) -> Any:
         """The action for `observation`. `time_left=None` means that the whole limit is left."""

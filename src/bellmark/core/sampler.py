@@ -99,9 +99,14 @@ def reset(sampler: Sampler) -> int:
 
 
 @inline
+def draw_outcome(sampler: Sampler, state: int, action: int) -> int:
+    return _draw(sampler, unsigned(state) * unsigned(sampler.action_count) + unsigned(action))
+
+
+@inline
 def step(sampler: Sampler, state: int, action: int) -> tuple[int, float, bool, bool]:
     """Draw the next state, the reward, `terminated` and `truncated`. A model itself never truncates."""
-    entry = _draw(sampler, unsigned(state) * unsigned(sampler.action_count) + unsigned(action))
+    entry = draw_outcome(sampler, state, action)
     return unsigned(sampler.next_state[entry]), sampler.reward[entry], sampler.terminated[entry], False
 
 
@@ -109,6 +114,7 @@ class ModelSession:
     """A model behind the methods of a live session, for sampling a task that has no real environment."""
 
     env = None
+    beyond = False
 
     def __init__(self, model: Model) -> None:
         self._model, self._state = model, 0

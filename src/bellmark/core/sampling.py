@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from bellmark.core.display import Displayed
 from bellmark.core.live import Session
 from bellmark.core.model import Model
 from bellmark.core.policy import Choices
+from bellmark.core.product import ProductLabels
 from bellmark.core.random import FIRST_TRAINING_SEED, Purpose, Stream, below, new_stream
 from bellmark.core.sampler import ModelSession
 from bellmark.core.task import MAX_TIME_LIMIT, TRAINING_LIMIT, Objective, Task, as_task
@@ -24,6 +25,7 @@ DEFAULT_EPISODES = 200
 DEFAULT_SEED = 1000
 MOST_CHOSEN_EPISODES = 5_000
 _STEPS_WORTH_TAKING = 5_000
+_UNKNOWN_STATE = 2**62
 _MAX_EPISODES = 100_000_000
 
 Chooser = Callable[[int, int | None, Bools | None, Stream], int | None]
@@ -97,7 +99,13 @@ def evaluate(
     seed = check_count("seed", seed, 0, FIRST_TRAINING_SEED - episodes)
     max_steps = check_count("max_steps", max_steps, 1, MAX_TIME_LIMIT)
     function = as_function(policy, problem)
-    if function is None and problem._open_ended and problem.model is None:
+    own, its = problem._states, getattr(policy, "_states", None)
+    if isinstance(own, ProductLabels) and isinstance(its, ProductLabels) and not problem._open_ended:
+        as_choices(policy, problem)  # which refuses a policy for another task
+        problem = problem._live()._seeing(
+            ProductLabels.of(own.ground, replace(own.configurations, bounds=its.configurations.bounds))
+        )
+    elif function is None and problem._open_ended and problem.model is None:
         problem = problem._seeing(observations_of(policy, problem))
     with session_of(problem) as session:
         choose: Chooser = (
@@ -166,7 +174,7 @@ def play(
         total, weight, length, terminated, truncated = 0.0, 1.0, 0, False, False
         while not (terminated or truncated) and length < (limit or max_steps):
             available = table[state] if table is not None else session.available
-            action = choose(state, limit and limit - length, available, stream)
+            action = choose(_UNKNOWN_STATE if session.beyond else state, limit and limit - length, available, stream)
             if action is None:
                 action = 0 if available is None else int(available.argmax())
             elif available is not None and not available[action]:

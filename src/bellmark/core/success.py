@@ -9,6 +9,7 @@ import numpy as np
 from bellmark.core.arrays import Bools, Floats, Ints
 from bellmark.core.labels import Labels, hashable
 from bellmark.core.observations import named_observations
+from bellmark.core.product import ProductLabels, ground_state
 from bellmark.errors import BellmarkError, brief, suggest
 
 _MOST_STATES_NAMED = 8
@@ -26,6 +27,8 @@ class Success:
     description: str
     judge: Callable[[Ints, Floats, Bools], Bools]
     judge_live: Callable[[Any, float, bool, Any], bool] | None = None
+    part: Callable[[Labels, Ints], Ints] | None = None
+    """Where the rule is about one factor of a state: from state numbers to the numbers that `judge` takes."""
 
     def __str__(self) -> str:
         return self.description
@@ -69,11 +72,22 @@ def success_rule(rule: Any, states: Labels, *, open_ended: bool = False) -> Succ
     if isinstance(rule, str):
         if rule in _NAMED:
             return _NAMED[rule]
-        if open_ended or states.find(rule) is None:
+        if open_ended or getattr(states, "ground", states).find(rule) is None:
             raise BellmarkError(f"success: there is no rule or state {brief(rule)}.{suggest(rule, _NAMED)}")
         rule = [rule]
     if callable(rule):
         return _from_function(rule, states)
+    if isinstance(states, ProductLabels):  # end states are the ground's, whatever the machine's
+        ground = success_rule(rule, states.ground, open_ended=open_ended)
+        assert ground is not None
+        goals = states.ground
+
+        def judge_live(seen: Any, reward: float, terminated: bool, env: Any) -> bool:
+            if ground.judge_live:
+                return ground.judge_live(seen["ground"], reward, terminated, env)
+            return ground._one(goals.decode(seen["ground"]) or 0, reward, terminated)
+
+        return Success(ground.description, ground.judge, judge_live, ground_state)
     if not isinstance(rule, Iterable) or not (names := list(rule)):
         raise BellmarkError(
             f"success must be one of {', '.join(_NAMED)}, a list of end states or a function, not {brief(rule)}."

@@ -2,21 +2,22 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from bellmark.core.arrays import Bools, frozen
+from bellmark.core.coverage import Coverage
 from bellmark.core.labels import Labels
 from bellmark.core.live import Environment
 from bellmark.core.model import Model
+from bellmark.core.product import Tabulated
 from bellmark.core.success import TRUNCATED, Success, success_rule
 from bellmark.errors import BellmarkError, brief, check_count, check_number
 
 MAX_TIME_LIMIT = 10**9
-RARE = 30
 TRAINING_LIMIT = 1_000
 """Where a task has no time limit, training and sampling cut episodes at this many steps."""
 
@@ -36,27 +37,6 @@ class Objective:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Coverage:
-    """The sample behind an estimated model. `pairs` counts the actions on offer in the states that were met."""
-
-    steps: int
-    episodes: int
-    states: int
-    pairs: int
-    untried_pairs: int
-    rare_pairs: int
-    """Tried, but fewer than RARE times."""
-    median_tries: float
-
-    def __str__(self) -> str:
-        return (
-            f"The model is estimated from {self.steps:,} steps in {self.episodes:,} episodes. They met {self.states:,} "
-            f"states with {self.pairs:,} state-action pairs, tried a median of {self.median_tries:,.0f} times each; "
-            f"{self.rare_pairs:,} were tried fewer than {RARE} times, and {self.untried_pairs:,} never."
-        )
-
-
-@dataclass(frozen=True, kw_only=True)
 class Origin:
     """Where a task came from. `live_reason` says why it has no model, if it has none."""
 
@@ -64,7 +44,9 @@ class Origin:
     settings: Mapping[str, Any] = field(default_factory=dict)
     environment: Environment | None = None
     live_reason: str | None = None
-    coverage: Coverage | None = None
+    tabulated: Tabulated | None = None
+    fault: str | None = None
+    """Why the task can be checked, but not trained on."""
 
 
 class Task:
@@ -72,14 +54,16 @@ class Task:
 
     `success` is "positive" (terminating on a positive reward), "terminated", "truncated", a list of
     end states, or a function of the last step's `(observation, reward, terminated, truncated)`. Left out, it
-    is the rule that the model's world or grid states, if there is one.
+    is the rule that the model's world or grid states, if there is one. Left out, `discount` is the
+    world's own, or else 1.
     """
 
     def __init__(
-        self, model: Model, *, discount: float = 1.0, time_limit: int | None = None, success: Any = None
+        self, model: Model, *, discount: float | None = None, time_limit: int | None = None, success: Any = None
     ) -> None:
         if not isinstance(model, Model):
             raise BellmarkError(f"Task takes a Model, not {brief(model)}. For anything else, use bellmark.load.")
+        discount = model._discount if discount is None else discount
         self._set_up(model, Origin(), discount, time_limit, model._success if success is None else success)
 
     @classmethod
@@ -98,6 +82,7 @@ class Task:
             self._states, self._actions = origin.environment.observations, origin.environment.actions
         self._discount = check_number("discount", discount, 0, 1)
         self._time_limit = None if time_limit is None else check_count("time_limit", time_limit, 1, MAX_TIME_LIMIT)
+        self._success_setting = success
         self._success: Success | None = success_rule(success, self._states, open_ended=self._open_ended)
         if self._success is TRUNCATED and time_limit is None and model is not None:
             raise BellmarkError("success='truncated' means lasting to the time limit, so set time_limit too.")
@@ -127,12 +112,18 @@ class Task:
     @property
     def method(self) -> str:
         """How its figures are found: "exact", "estimated" (on a model made from samples) or "sampled"."""
-        return "sampled" if self._model is None else "exact" if self._origin.coverage is None else "estimated"
+        return "sampled" if self._model is None else "exact" if self.coverage is None else "estimated"
 
     @property
     def coverage(self) -> Coverage | None:
         """For an estimated model, how well the sample covered the states and actions."""
-        return self._origin.coverage
+        return None if self._model is None else self._model._coverage
+
+    @property
+    def counter_range(self) -> dict[str, int] | None:
+        """For a machine with counters: the highest value of each that has a row in a table."""
+        within = self._origin.tabulated and self._origin.tabulated.configurations
+        return dict(zip(within.counters, within.bounds, strict=True)) if within and within.counters else None
 
     @property
     def _open_ended(self) -> bool:
@@ -161,6 +152,20 @@ class Task:
         vars(task).pop("_succeeds", None)
         return task
 
+    def _on(self, model: Model) -> Self:
+        """The same machine task, with its counters in another range."""
+        task = self._with(discount=self.discount, time_limit=self.time_limit)
+        task._model, task._states = model, model._states
+        task._success = success_rule(self._success_setting, model._states, open_ended=self._open_ended)
+        if model._product is not None:
+            task._origin = replace(self._origin, tabulated=model._product.tabulated)
+        return task
+
+    def _live(self) -> Self:
+        task = copy.copy(self)
+        task._model = None
+        return task
+
     def _seeing(self, observations: Labels) -> Self:
         """For observations that are numbered as they are met: the task in which these come first."""
         task = copy.copy(self)
@@ -171,7 +176,7 @@ class Task:
         if self._model is None:
             raise BellmarkError(
                 f"{job} needs a model, and {self.name} is live: {self.live_reason}. "
-                "Use run or evaluate, which sample episodes, or estimate a model with the setting estimate=true."
+                "Use run, or evaluate in Python, which sample episodes; or estimate a model with the setting estimate=true."
             )
         return self._model
 
@@ -182,9 +187,9 @@ class Task:
         verdict = np.zeros(len(outcomes.reward), dtype=bool)
         if self._success is not None:
             last = outcomes.terminated if self.time_limit is None else slice(None)
-            verdict[last] = self._success.judge(
-                outcomes.next_state[last], outcomes.reward[last], outcomes.terminated[last]
-            )
+            states = outcomes.next_state[last]
+            states = self._success.part(self._states, states) if self._success.part else states
+            verdict[last] = self._success.judge(states, outcomes.reward[last], outcomes.terminated[last])
         return frozen(verdict)
 
     def __repr__(self) -> str:
@@ -193,7 +198,7 @@ class Task:
 
 def as_task(task: Task | Model) -> Task:
     if isinstance(task, Model):
-        return Task(task, discount=task._discount, time_limit=task._time_limit)
+        return Task(task)
     if not isinstance(task, Task):
         raise BellmarkError(f"Expected a Task, not {brief(task)}. Make one with bellmark.load(...).")
     return task

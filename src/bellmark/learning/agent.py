@@ -1,8 +1,9 @@
 """One learner with one seed, trained a chunk at a time."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -11,11 +12,13 @@ import numpy as np
 from bellmark.core.arrays import Bools, Floats, Ints
 from bellmark.core.labels import Labels
 from bellmark.core.live import Session
-from bellmark.core.random import Purpose, new_stream, training_reset_seed
+from bellmark.core.random import Purpose, new_stream
+from bellmark.core.replay import LEFT_RANGE, new_product_sampler, new_replay
 from bellmark.core.sampler import new_sampler
 from bellmark.core.task import TRAINING_LIMIT, Task
 from bellmark.errors import BellmarkError, check_count
 from bellmark.learning.contract import Learner
+from bellmark.learning.live_worlds import LiveProduct, LiveWorld
 from bellmark.learning.loop import Loop, Plan, Position, compiled_loop, make_loop
 from bellmark.learning.schedules import as_pieces
 
@@ -46,34 +49,15 @@ class Budget:
 
 @dataclass(frozen=True)
 class Learned:
-    """What an agent ends with. `names` are the observations of its rows, where it numbered them itself."""
+    """What an agent ends with. `rows` are its observations, where it numbered them itself."""
 
     learner: Learner
     seed: int
     steps: int
+    left_range: int
     q: Floats
     actions: Ints
-    names: Sequence[Hashable] | None
-
-
-class LiveWorld:
-    """A session with the sampler's two functions, which tells the learner what actions it meets."""
-
-    def __init__(self, session: Session, seed: int, meet: Callable[[int, Bools | None], None]) -> None:
-        self._session, self._meet = session, meet
-        self._seed: int | None = training_reset_seed(seed)
-
-    def reset(self) -> int:
-        state = self._session.reset(self._seed)
-        self._seed = None
-        self._meet(state, self._session.available)
-        return state
-
-    def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
-        outcome = self._session.step(action)
-        if not outcome[2]:
-            self._meet(outcome[0], self._session.available)
-        return outcome
+    rows: Labels | None
 
 
 class Agent:
@@ -95,24 +79,39 @@ class Agent:
         self._lengths: list[Ints] = [np.empty(0, dtype=np.int32)]
         self._world: Any
         self._loop: Loop
-        self._seed, self._discovery = seed, None if session is None else session.discovery
+        self._seed, self._session, tabulated = seed, session, task._origin.tabulated
+        stream, kind = new_stream(seed, Purpose.ENVIRONMENT), type(learner)
+        replaying = partial(
+            new_replay, counterfactual=learner.counterfactual, shaping=learner.shaping, gamma=learner.gamma
+        )
         if task.model is not None:
-            self._available = task.model.available
-            self._world = new_sampler(task.model, new_stream(seed, Purpose.ENVIRONMENT))
-            self._loop, self._chunk = compiled_loop(type(learner)), 2**16
+            self._available, product = task.model.available, task.model._product
+            if product is None:
+                self._world = new_sampler(task.model, stream)
+            else:
+                self._world = new_product_sampler(product, stream, replaying(product.tabulated, product.moves))
+            self._loop, self._chunk = compiled_loop(kind, product is not None), 2**16 if product is None else 2**8
             self._memory = learner._new_memory(self._available, seed)
         else:
             assert session is not None
             # A row is filled in when it is first met.
             self._available = np.zeros((len(task._states), len(task._actions)), dtype=bool)
             self._met: dict[int, bytes | None] = {}
-            self._world = LiveWorld(session, seed, self._meet)
-            self._loop, self._chunk = make_loop(type(learner), LiveWorld.reset, LiveWorld.step), 1
+            if tabulated is None:
+                self._world = LiveWorld(session, seed, self._meet)
+            else:
+                self._world = LiveProduct(
+                    session, seed, self._meet, tabulated, replaying(tabulated, tabulated.moves_on([]))
+                )
+            self._loop, self._chunk = (
+                make_loop(kind, type(self._world).reset, type(self._world).step, tabulated is not None),
+                1,
+            )
             self._memory = learner._new_memory(~self._available, seed)
 
     def _make_room(self) -> None:
         """Where observations get rows as they are met, see that the next chunk cannot run out of them."""
-        if self._discovery is not None and (rows := len(self._discovery) + 2 * self._chunk) > len(self._available):
+        if self._session is not None and (rows := self._session.rows_needed(self._chunk)) > len(self._available):
             available = np.zeros((2 * rows, self._available.shape[1]), dtype=bool)
             memory = self._learner._new_memory(~available, self._seed)
             for old, new in zip((self._available, *self._memory), (available, *memory), strict=True):
@@ -135,7 +134,7 @@ class Agent:
     @property
     def observations(self) -> Labels:
         """What the rows stand for. There may be spare rows after them."""
-        return self._task._states if self._discovery is None else self._discovery.labels()
+        return self._task._states if self._session is None else self._session.labels()
 
     @property
     def spent(self) -> int:
@@ -184,8 +183,9 @@ class Agent:
     def learned(self) -> "Learned":
         observations = self.observations
         q, actions = self._learner._q(self._memory)[: len(observations)], self.greedy()[: len(observations)]
-        names = None if self._discovery is None else observations.names
-        return Learned(self._learner, self._seed, self.steps, q, actions, names)
+        own_rows = observations if self._session and self._session.discovery is not None else None
+        left = int(self._world.replay.last[LEFT_RANGE]) if self._task._origin.tabulated else 0
+        return Learned(self._learner, self._seed, self.steps, left, q, actions, own_rows)
 
     def greedy(self) -> Ints:
         """The greedy action in each row, or -1 where there is no action or the row was never met."""
@@ -205,5 +205,8 @@ def new_agent(task: Task, learner: Learner, budget: Budget, seed: int) -> Iterat
         yield Agent(task, learner, budget, seed, None)
     else:
         assert task._origin.environment is not None
-        with task._origin.environment.open(task.time_limit) as session, np.errstate(over="ignore", invalid="ignore"):
+        with (
+            task._origin.environment.open(task.time_limit, known=task._states) as session,
+            np.errstate(over="ignore", invalid="ignore"),
+        ):
             yield Agent(task, learner, budget, seed, session)

@@ -55,6 +55,11 @@ class Learner(ABC):
     gamma: float = setting(0.99, "the learner's discount; it never changes the scoring")
     epsilon: float | Schedule = setting(LinearDecay(1.0, 0.05, over=0.5), "chance of a random action")
 
+    counterfactual: bool = setting(False, "with a machine: learn from each step in every configuration")
+    shaping: bool = setting(False, "with a machine: add potential-based shaping while learning")
+
+    _off_policy: ClassVar[bool] = False
+    """Whether its update is sound for a step that its own policy did not choose."""
     _needs_next_action: ClassVar[bool] = False
     """Whether the next action is chosen before the update, which then sees it, or after."""
 
@@ -70,6 +75,14 @@ class Learner(ABC):
         object.__setattr__(self, "alpha", check_rate("alpha", self.alpha))
         object.__setattr__(self, "gamma", check_number("gamma", self.gamma, 0, 1))
         object.__setattr__(self, "epsilon", check_rate("epsilon", self.epsilon))
+        for name in ("counterfactual", "shaping"):
+            if not isinstance(getattr(self, name), bool):
+                raise BellmarkError(f"{name} must be true or false, not {brief(getattr(self, name))}.")
+        if self.counterfactual and not self._off_policy:
+            raise BellmarkError(
+                f"{learner_name(type(self))} cannot learn counterfactually: its update follows the action that it "
+                "takes next, and it takes none in the other configurations. Use q-learning or expected-sarsa."
+            )
         if self.alpha == 0:
             raise BellmarkError("With alpha=0 nothing is learned. Choose a step size above 0, up to 1.")
 

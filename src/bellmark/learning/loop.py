@@ -4,9 +4,10 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-from bellmark.core import sampler
+from bellmark.core import replay, sampler
 from bellmark.core.arrays import Floats, Ints
 from bellmark.core.random import Stream
+from bellmark.core.replay import experience, replay_count
 from bellmark.jit import kernel, unsigned
 from bellmark.learning.contract import Learner, Now, Step
 from bellmark.learning.schedules import value_at
@@ -39,9 +40,15 @@ Loop = Callable[[Any, Any, Stream, Plan, Position, int, Floats, Ints], tuple[Any
 
 
 def make_loop(
-    kind: type[Learner], reset: Callable[[Any], int], step: Callable[[Any, int, int], tuple[int, float, bool, bool]]
+    kind: type[Learner],
+    reset: Callable[[Any], int],
+    step: Callable[[Any, int, int], tuple[int, float, bool, bool]],
+    replays: bool,
 ) -> Loop:
-    """Close over a rule's functions and an environment's. Passing them as arguments would miss the cache."""
+    """Close over a rule's functions and an environment's. Passing them as arguments would miss the cache.
+
+    With `replays`, the world is a machine task, and the learner is given each experience in `world.replay`.
+    """
     act, update, needs_next_action = kind._act, kind._update, kind._needs_next_action
 
     def loop(
@@ -76,7 +83,17 @@ def make_loop(
                 weight *= plan.discount
                 truncated = not terminated and (cut or length >= plan.time_limit)
                 next_action = act(memory, next_state, now) if needs_next_action and not terminated else action
-                update(memory, Step(state, action, reward, next_state, next_action, terminated, truncated), now)
+                if replays:
+                    for index in range(replay_count(world.replay)):
+                        possible, origin, paid, result, ended = experience(world.replay, index)
+                        if possible:
+                            update(
+                                memory,
+                                Step(origin, action, paid, result, next_action, ended, truncated and not ended),
+                                now,
+                            )
+                else:
+                    update(memory, Step(state, action, reward, next_state, next_action, terminated, truncated), now)
                 state, action = next_state, next_action
                 if terminated or truncated:
                     returns[episodes - at.episodes] = total
@@ -90,5 +107,6 @@ def make_loop(
 
 
 @cache
-def compiled_loop(kind: type[Learner]) -> Loop:
-    return kernel(make_loop(kind, sampler.reset, sampler.step), name=kind.__name__)
+def compiled_loop(kind: type[Learner], replays: bool) -> Loop:
+    world = replay if replays else sampler
+    return kernel(make_loop(kind, world.reset, world.step, replays), name=kind.__name__ + "_on_machines" * replays)

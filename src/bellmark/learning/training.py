@@ -14,8 +14,9 @@ from bellmark.core.labels import Labels
 from bellmark.core.model import Model
 from bellmark.core.observations import named_observations
 from bellmark.core.policy import Choices, Policy
+from bellmark.core.product import ProductLabels
 from bellmark.core.task import Task, as_task
-from bellmark.errors import BellmarkError, check_count
+from bellmark.errors import BellmarkError, check_count, warn
 from bellmark.learning.agent import Agent, Budget, Learned, new_agent
 from bellmark.learning.contract import Learner, check_learner
 from bellmark.learning.workers import Report, Work, Workers
@@ -37,6 +38,8 @@ class Trained(Displayed):
     q: Floats
     """Action values by seed, row and action. An unavailable action holds -inf."""
     steps: Ints
+    left_range: Ints
+    """The episodes that were truncated because a machine's counter left `task.counter_range`."""
     returns: list[Floats]
     """The return of each finished training episode, under the task's discount."""
     lengths: list[Ints]
@@ -77,6 +80,13 @@ def prepare(task: Task, learners: Iterable[Learner], budget: Budget, seeds: int,
             f"The tables and episode records would take {size / 2**30:,.0f} GB, and the limit is "
             f"{MAX_TABLE_BYTES // 2**30} GB. Use fewer seeds, learners or episodes."
         )
+    for learner in learners:
+        if (learner.counterfactual or learner.shaping) and task._origin.tabulated is None:
+            raise BellmarkError(
+                f"counterfactual and shaping need a reward machine, and {task.name} has none. Add --machine FILE."
+            )
+    if task._origin.fault:
+        raise BellmarkError(task._origin.fault)
     for learner in learners if task.model else ():
         Agent(task, learner, budget, 0, None).compile()
     return staff
@@ -86,11 +96,29 @@ def common_rows(task: Task, agents: Sequence[Learned]) -> Labels:
     """The task's own rows, or else every observation that any of `agents` met, in sorted order."""
     if not task._open_ended or task.model is not None:
         return task._states
-    met: list[Any] = list({name: None for agent in agents for name in agent.names or ()})
+    met: list[Any] = list({name: None for agent in agents if agent.rows for name in _ground(agent.rows).names or ()})
     try:
-        return named_observations(sorted(met))
+        ground = named_observations(sorted(met))
     except TypeError:
-        return named_observations(sorted(met, key=repr))
+        ground = named_observations(sorted(met, key=repr))
+    return ProductLabels.of(ground, task._states.configurations) if isinstance(task._states, ProductLabels) else ground
+
+
+def _ground(rows: Labels) -> Labels:
+    return rows.ground if isinstance(rows, ProductLabels) else rows
+
+
+def warn_of_leaving(task: Task, agents: Sequence[Learned]) -> str | None:
+    """Warn of the training episodes in which a counter left its range, and return the warning."""
+    if not (count := sum(agent.left_range for agent in agents)):
+        return None
+    assert task._origin.tabulated is not None
+    message = (
+        f"{count:,} training episodes left the counters' range ({task._origin.tabulated.configurations}), "
+        "and were truncated there. Set a higher counter_bound to follow them further."
+    )
+    warn(message)
+    return message
 
 
 def stacked(agents: Sequence[Learned], rows: Labels, actions: Labels) -> tuple[Floats, list[Policy]]:
@@ -98,10 +126,14 @@ def stacked(agents: Sequence[Learned], rows: Labels, actions: Labels) -> tuple[F
     q, policies = np.empty((len(agents), len(rows), len(actions))), []
     for table, agent in zip(q, agents, strict=True):
         greedy = agent.actions
-        if agent.names is None:
+        if agent.rows is None:
             table[:] = agent.q
         else:
-            places, greedy = [rows.number(name) for name in agent.names], np.full(len(rows), -1)
+            ground, each = (
+                [_ground(rows).number(name) for name in _ground(agent.rows).names or ()],
+                len(rows) // len(_ground(rows)),
+            )
+            places, greedy = (np.array(ground)[:, None] * each + np.arange(each)).ravel(), np.full(len(rows), -1)
             table[:] = agent.learner._q(agent.learner._new_memory(np.ones(table.shape, dtype=bool), agent.seed))
             table[places], greedy[places] = agent.q, agent.actions
         policies.append(Policy(Choices.deterministic(greedy), rows, actions))
@@ -136,7 +168,16 @@ def train(
     work.finish(staff)
     agents, returns, lengths = map(list, zip(*(work.results[seed] for seed in listed), strict=True))
     q, policies = stacked(agents, common_rows(problem, agents), problem._actions)
+    warn_of_leaving(problem, agents)
+    left = np.array([agent.left_range for agent in agents])
     steps_taken = np.array([agent.steps for agent in agents])
     return Trained(
-        learner=learner, seeds=listed, policies=policies, q=q, steps=steps_taken, returns=returns, lengths=lengths
+        learner=learner,
+        seeds=listed,
+        policies=policies,
+        q=q,
+        steps=steps_taken,
+        left_range=left,
+        returns=returns,
+        lengths=lengths,
     )

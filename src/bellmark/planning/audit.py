@@ -5,6 +5,7 @@ lost by the action (Kakade and Langford, 2002). Staying in a free loop for ever 
 one step, but forgoes the optimal value of the place where it begins.
 """
 
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from bellmark.core.arrays import Bools, Floats, Ints, owners
 from bellmark.core.policy import Choices
 from bellmark.planning.backup import gains, ties
+from bellmark.planning.forward import lap_sum
 from bellmark.planning.graph import Graph, reachable
 from bellmark.planning.limited import limited_tie_rule, values_by_time_left
 from bellmark.planning.system import ModelSystem
@@ -70,34 +72,42 @@ def limited_losses(model: ModelSystem, start: Floats, choices: Choices, limit: i
     system = model.system
     rule, state = limited_tie_rule(system, limit, tolerance), system.owner()
     rows, source = model.rows_of(choices), owners(choices.offsets)
-    until = _until(choices, source)
+    until, last_change = _until(choices, source), int(choices.since.max())
     taken = system.only(rows)
     spread = np.diff(taken.offsets)
     visits, regret, costliest = (np.zeros(len(state)) for _ in range(3))
-    mass, reached, weight, last = start, np.zeros(system.end, dtype=bool), 1.0, None
-    for time_left, values in zip(range(limit, 0, -1), values_by_time_left(system, limit), strict=True):
-        if values is not last:
-            found, last = gains(system, values), values
-            tied = ties(system, values + np.append(found.best, 0), found, rule)[0]
-            lost = np.where(tied, 0, found.best[state] - found.gain)
-            best_now = model.table(tied.astype(float)) > 0
-        in_force = (choices.since <= time_left) & (time_left < until)
+    mass, reached, time_left, weight = start, np.zeros(system.end, dtype=bool), limit, 1.0
+    for values, repeats in values_by_time_left(system, limit):
+        found = gains(system, values)
+        tied = ties(system, values + np.append(found.best, 0), found, rule)[0]
+        lost, best_now = np.where(tied, 0, found.best[state] - found.gain)[rows], model.table(tied.astype(float)) > 0
         if time_left == limit:
             best, wrong_at_first = best_now[state], np.zeros(len(state), dtype=bool)
-            wrong_at_first[rows[in_force]] = ~tied[rows[in_force]]
-        reached |= mass > 0
-        flow = mass[source] * choices.weight * in_force
-        erring = np.flatnonzero((flow > 0) & (lost[rows] > 0))
-        row, share = rows[erring], weight * flow[erring]
-        visits[row] += share
-        regret[row] += share * lost[row]
-        row = row[share * lost[row] > costliest[row]]
-        best[row] = best_now[state[row]]
-        costliest[rows[erring]] = np.maximum(costliest[rows[erring]], share * lost[rows[erring]])
-        arriving = np.repeat(flow, spread) * taken.probability
-        mass = np.bincount(taken.target, arriving, minlength=system.end + 1)[:-1].astype(float)
-        weight *= system.discount
-        if weight * mass.sum() < 1e-150:
+            first = rows[(choices.since <= limit) & (limit < until)]
+            wrong_at_first[first] = ~tied[first]
+        end, recent = time_left - repeats, deque[tuple[Floats, Floats]](maxlen=2)
+        while time_left > end and weight * mass.sum() > 1e-150:
+            flow = mass[source] * choices.weight * ((choices.since <= time_left) & (time_left < until))
+            steps, share = 1, weight * flow
+            laps = (time_left - max(end, last_change)) // 2
+            if laps > 0 and len(recent) == 2 and np.array_equal(recent[0][0], mass):  # it only goes to and fro
+                steps, share = (
+                    2 * laps,
+                    weight * (flow + system.discount * recent[1][1]) * lap_sum(system.discount, laps),
+                )
+            erring = np.flatnonzero((share > 0) & (lost > 0))
+            row, cost = rows[erring], share[erring] * lost[erring]
+            np.add.at(visits, row, share[erring])
+            np.add.at(regret, row, cost)
+            best[row[cost > costliest[row]]] = best_now[state[row[cost > costliest[row]]]]
+            np.maximum.at(costliest, row, cost)
+            reached |= mass > 0
+            if steps == 1:
+                recent.append((mass, flow))
+                arriving = np.repeat(flow, spread) * taken.probability
+                mass = np.bincount(taken.target, arriving, minlength=system.end + 1)[:-1].astype(float)
+            time_left, weight = time_left - steps, weight * system.discount**steps
+        if time_left > end:
             break
     return Losses(np.where(reached[state], regret > 0, wrong_at_first), reached[state], visits, regret, best)
 

@@ -87,7 +87,9 @@ def _reached_part(task: Task, chain: System) -> System:
 
 def warn_of_error(what: str, error: float, tolerance: float) -> None:
     known = (
-        f"is proved only to within {error:.3g}" if math.isfinite(error) else "could not be bounded, and may be wrong"
+        f"is proved only to within about {error:.1g}"
+        if math.isfinite(error)
+        else "could not be bounded, and may be wrong"
     )
     warn(
         f"{what} {known}; the tolerance of {tolerance:g} was not met. Episodes are too long, or rewards too "

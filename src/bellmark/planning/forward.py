@@ -81,7 +81,7 @@ def _note(here: _Crowd, count: int, earlier: _Crowd, comparable: bool) -> bool:
 
 
 @inline
-def _geometric_sum(discount: float, laps: int) -> float:
+def lap_sum(discount: float, laps: int) -> float:
     """1 + discount**2 + discount**4 + ..., with `laps` terms."""
     if discount == 1 or discount == 0:
         return float(laps) if discount == 1 else 1.0
@@ -113,7 +113,7 @@ def _carry(
             repeats = _note(here, count, earlier, count == noted)
             if repeats and time_left > 2 and won_lately == 0:
                 laps = (time_left - 1) // 2
-                totals[0] += totals[2] * two_paid * _geometric_sum(discount, laps)
+                totals[0] += totals[2] * two_paid * lap_sum(discount, laps)
                 totals[2] *= discount ** (2.0 * laps)
                 time_left -= 2 * laps
             noted, won_lately = count, 0.0

@@ -117,8 +117,8 @@ def _total_error(now: _Stage, tail: float, steps: int) -> float:
     return (float(now.error.max()) + tail) * (1 + 64 * EPS * steps)
 
 
-def values_by_time_left(system: System, limit: int) -> Iterator[Floats]:
-    """The optimal values with `limit` - 1, `limit` - 2, ... 0 steps left. Unchanged values are the same object.
+def values_by_time_left(system: System, limit: int) -> Iterator[tuple[Floats, int]]:
+    """The optimal values with `limit` - 1, `limit` - 2, ... 0 steps left, each with how many times in a row it comes.
 
     They are computed in the opposite order, so only some are kept, and the rest are computed again.
     """
@@ -134,13 +134,13 @@ def values_by_time_left(system: System, limit: int) -> Iterator[Floats]:
         if np.array_equal(values, values := following(values)):
             distinct = time_left + 1
             break
-    for _ in range(limit - distinct):
-        yield values
+    if limit > distinct:
+        yield values, limit - distinct
     while kept:
         segment = [kept.pop()]
         while len(segment) < min(stride, distinct - len(kept) * stride):
             segment.append(following(segment[-1]))
-        yield from reversed(segment)
+        yield from ((each, 1) for each in reversed(segment))
 
 
 @inline

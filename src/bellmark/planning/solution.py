@@ -1,6 +1,6 @@
 """`solve`: the optimum of a task, with a bound that holds and a policy that attains it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,11 +12,13 @@ from bellmark.core.model import Model
 from bellmark.core.policy import Choices, Policy
 from bellmark.core.sampling import Sampled, on_fresh_episodes
 from bellmark.core.task import Objective, Task, as_task
-from bellmark.errors import check_number
+from bellmark.errors import check_number, warn
 from bellmark.planning import limited
 from bellmark.planning.backup import backed_up
-from bellmark.planning.evaluation import DEFAULT_TOLERANCE, at_start, success_of, task_system, warn_of_error
+from bellmark.planning.counters import Enclosed, enclose, hidden_note, product_of
+from bellmark.planning.evaluation import DEFAULT_TOLERANCE, at_start, task_system, warn_of_error
 from bellmark.planning.graph import Graph, reachable
+from bellmark.planning.scoring import chance_of_success, policy_on
 from bellmark.planning.unlimited import optimal_policy, solve_system
 
 if TYPE_CHECKING:
@@ -34,14 +36,17 @@ class Solution(Displayed):
     """By state and action. An unavailable action holds -inf."""
     policy: Policy
     error_bound: float
-    """The truth, for the optimum and for `policy`, is this close to `value` and to each finite entry of `values`."""
+    """The truth, for the optimum and for `policy`, is this close to `value` and to each finite entry of `values`.
+
+    Where a machine's counters can leave their range, it covers `value` alone.
+    """
     notes: tuple[str, ...]
     _task: Task
 
     @cached_property
     def success(self) -> float | None:
         """The chance that `policy` succeeds, or None if the task states no success."""
-        return success_of(self._task, self.policy._choices)
+        return chance_of_success(self._task, policy_on(self.policy))[0]
 
     @property
     def method(self) -> str:
@@ -50,7 +55,11 @@ class Solution(Displayed):
     @cached_property
     def fresh(self) -> Sampled | None:
         """On an estimated model, whose optimum is biased upward: `policy` on new episodes of the real environment."""
-        return on_fresh_episodes(self._task, self.policy._choices) if self._task.coverage else None
+        return (
+            on_fresh_episodes(self._task, self.policy._choices)
+            if self._task.coverage and self._task._origin.environment
+            else None
+        )
 
     @property
     def objective(self) -> Objective:
@@ -77,13 +86,34 @@ def solve(task: Task | Model, *, tolerance: float = DEFAULT_TOLERANCE) -> Soluti
     tied for best it takes, with no discount, those that finish in the fewest expected steps, and
     then the lowest number.
     """
-    solution = find_optimum(as_task(task), check_tolerance(tolerance))
-    if solution.error_bound > tolerance:
-        warn_of_error("The optimum", solution.error_bound, tolerance)
-    return solution
+    enclosed = enclosed_optimum(as_task(task), check_tolerance(tolerance))
+    if enclosed.result.error_bound > tolerance:
+        warn_of_error("The optimum", enclosed.result.error_bound, tolerance)
+    elif enclosed.hidden > tolerance:
+        warn(hidden_note(enclosed, "The optimum"))
+    return _with_hidden(enclosed, tolerance)
 
 
 def find_optimum(task: Task, tolerance: float) -> Solution:
+    """As `solve`, with no warnings."""
+    return _with_hidden(enclosed_optimum(task, tolerance), tolerance)
+
+
+def enclosed_optimum(task: Task, tolerance: float) -> Enclosed[Solution]:
+    def compute(ordinary: Task) -> tuple[float, float, Solution]:
+        solution = _ordinary_optimum(ordinary, tolerance / 4 if product_of(task) else tolerance)
+        return solution.value, solution.error_bound, solution
+
+    return enclose(task, compute, tolerance)
+
+
+def _with_hidden(enclosed: Enclosed[Solution], tolerance: float) -> Solution:
+    solution = enclosed.result
+    notes = solution.notes + ((hidden_note(enclosed, "The optimum"),) if enclosed.hidden > tolerance else ())
+    return replace(solution, error_bound=solution.error_bound + enclosed.hidden, notes=notes, _task=enclosed.task)
+
+
+def _ordinary_optimum(task: Task, tolerance: float) -> Solution:
     model = task_system(task, "Solving")
     system, notes = model.system, []
     if task.time_limit is not None:

@@ -56,7 +56,7 @@ def value_iteration(
     time limit this is backward induction. It warns if the result is not within `tolerance`.
     """
     problem, tolerance = as_task(task), check_tolerance(tolerance)
-    model = task_system(problem, "Solving")
+    model = _system(problem)
     rounds = _value_rounds(model.system, problem.time_limit, tolerance)
     return _measured(
         "Value iteration",
@@ -79,13 +79,19 @@ def policy_iteration(
     one, so ties cannot make it cycle. It warns if the result is not within `tolerance`.
     """
     problem, tolerance = as_task(task), check_tolerance(tolerance)
-    model, limit = task_system(problem, "Solving"), problem.time_limit
+    model, limit = _system(problem), problem.time_limit
     if limit is not None and limit * model.system.end > _MOST_KEPT:
         raise BellmarkError(
             f"Policy iteration keeps an action for each state and time left, at most {_MOST_KEPT:,}. Use solve."
         )
     rounds = _policy_rounds(model.system, tolerance) if limit is None else _timed_policy_rounds(model.system, limit)
     return _measured("Policy iteration", problem, model, rounds, tolerance, max_iterations, by_time_left=False)
+
+
+def _system(task: Task) -> ModelSystem:
+    if task.counter_range is not None:
+        raise BellmarkError("The textbook methods need finitely many states, and a counter has no bound. Use solve.")
+    return task_system(task, "Solving")
 
 
 def _greedy(system: System, q: Floats, current: Ints | None = None) -> tuple[Floats, Ints]:

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
-from bellmark.reporting.text import counted, number, printable, task_title
+from bellmark.reporting.text import counted, number, printable, standing_of, task_title
 from bellmark.studies.results import Results
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Markers do the same in grey.
@@ -53,7 +53,7 @@ def plot_curves(results: Results, ax: Axes | None) -> Axes:
     ax.set_xlim(0, results.budget)
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     ax.set_xlabel(f"Training {results.unit}")
-    ax.set_ylabel(f"Greedy policy's {results.method} value{scale}")
+    ax.set_ylabel(f"Greedy policy's {standing_of(results, 'value')}{scale}")
     title = textwrap.shorten(printable(task_title(results.task, results.settings)), 64, placeholder=" ...")
     ax.set_title(
         title + (" (partial run)" if results.partial else ""), loc="left", fontsize=11, pad=17, parse_math=False
@@ -83,7 +83,7 @@ def _choose_scale(results: Results, ax: Axes) -> str:
     ax.set_yscale("symlog", linthresh=10.0 ** np.round(np.log10(abs(best))))
     ax.set_ylim(top=1.15 * decade if best > 0 else -decade / 11)
     ax.yaxis.set_major_formatter(lambda value, _: _minus(f"{value:,.10g}"))
-    return " (log scale)"
+    return "\n(symmetric log scale)"
 
 
 def _caption(results: Results) -> str:

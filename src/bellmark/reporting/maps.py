@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bellmark.core.arrays import Bools, Floats, any_in_row
 from bellmark.errors import BellmarkError
 from bellmark.planning.solution import Solution
-from bellmark.reporting.text import counted, number
+from bellmark.reporting.text import bound, counted
 
 MARK_NAMES = {"S": "start", "G": "goal", "H": "hole", "C": "cliff", "#": "wall"}
 NO_VALUE = "?"
@@ -67,7 +67,7 @@ def caveats(solution: Solution, grid: Map) -> list[str]:
     if (limit := solution.objective.time_limit) is not None:
         notes.append(f"Shown at the start of an episode, with {counted(limit, 'steps')} left.")
     if solution.error_bound > max(1e-5 * np.abs(grid.finite_values).max(initial=0), 1e-8):
-        notes.append(f"Values may be off by {number(solution.error_bound * 1.05, 2)}.")
+        notes.append(f"Values may be off by {bound(solution.error_bound)}.")
     return notes
 
 

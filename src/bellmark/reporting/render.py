@@ -2,6 +2,7 @@
 
 import html
 import io
+import textwrap
 from collections.abc import Iterable
 
 import rich.table
@@ -17,39 +18,53 @@ _WIDEST = 200
 
 
 def show(tables: Iterable[Table], console: Console) -> None:
-    """A narrow terminal wraps the text columns. Figures are never cut, even if that overruns it."""
     for index, table in enumerate(tables):
         if index:
             console.print()
         console.print(Text(printable(table.title), style="bold"), soft_wrap=True)
         if table.groups:
-            grid = rich.table.Table(box=box.HORIZONTALS, show_edge=False, pad_edge=False, collapse_padding=True)
-            rows = [row for group in table.groups for row in group]
-            for column, heading in enumerate(table.header):
-                is_text = column < table.text_columns
-                widest = max(len(each) for each in (heading, *(row[column] for row in rows)))
-                justify: rich.console.JustifyMethod = "left" if is_text else "right"
-                grid.add_column(
-                    Text(heading),
-                    justify=justify,
-                    no_wrap=not is_text,
-                    overflow="fold",
-                    min_width=min(widest, 20) if is_text else widest,
-                )
-            for group in table.groups:
-                for row in group:
-                    grid.add_row(*(Text(printable(cell)) for cell in row))
-                grid.add_section()
-            needed = Measurement.get(console, console.options.update_width(_WIDEST), grid)
-            grid.width = min(needed.maximum, max(needed.minimum, console.width) if console.is_terminal else _WIDEST)
+            grid = _fitted(table, console)
             console.print()
-            for line in console.render_lines(grid, console.options.update_width(grid.width), pad=False):
+            for line in console.render_lines(grid, console.options.update_width(grid.width or _WIDEST), pad=False):
                 text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
                 text.rstrip()
                 console.print(text, soft_wrap=True)
+        if table.groups and table.notes:
             console.print()
         for note in table.notes:
-            console.print(Text(printable(note)), soft_wrap=True)
+            for part in (
+                textwrap.wrap(printable(note), console.width)
+                if console.is_terminal and table.groups
+                else [printable(note)]
+            ):
+                console.print(Text(part), soft_wrap=True)
+
+
+def _fitted(table: Table, console: Console) -> rich.table.Table:
+    """A narrow terminal drops the dispensable columns and wraps the text. Figures are never cut, even if they overrun."""
+    room = console.width if console.is_terminal else _WIDEST
+    for count in range(len(table.dispensable) + 1):
+        grid = _grid(table, [column for column in range(len(table.header)) if column not in table.dispensable[:count]])
+        needed = Measurement.get(console, console.options.update_width(_WIDEST), grid)
+        if needed.maximum <= room:
+            break
+    grid.width = min(needed.maximum, max(needed.minimum, room))
+    return grid
+
+
+def _grid(table: Table, columns: list[int]) -> rich.table.Table:
+    grid = rich.table.Table(box=box.HORIZONTALS, show_edge=False, pad_edge=False, collapse_padding=True)
+    for column in columns:
+        widest = max(len(row[column]) for group in ([table.header], *table.groups) for row in group)
+        if column < table.text_columns:
+            grid.add_column(Text(table.header[column]), overflow="fold", min_width=min(widest, 20))
+        else:
+            grid.add_column(Text(table.header[column]), justify="right", no_wrap=True, min_width=widest)
+    for group in table.groups:
+        for row in group:
+            grid.add_row(*(Text(printable(row[column])) for column in columns))
+        grid.add_section()
+    return grid
 
 
 def as_text(result: object) -> str:

@@ -12,7 +12,17 @@ from bellmark.learning.contract import learner_name
 from bellmark.learning.training import Trained
 from bellmark.planning.solution import Solution
 from bellmark.reporting.maps import has_map, map_lines
-from bellmark.reporting.text import UNKNOWN, column_format, counted, number, percent, task_title
+from bellmark.reporting.text import (
+    UNKNOWN,
+    bound,
+    column_format,
+    counted,
+    number,
+    percent,
+    standing,
+    standing_of,
+    task_title,
+)
 from bellmark.stats import Interval
 from bellmark.studies.grading import Grade, Mistake
 from bellmark.studies.results import LearnerResult, Reference, Results
@@ -30,6 +40,8 @@ class Table:
     groups: Sequence[Sequence[Sequence[str]]] = ()
     notes: Sequence[str] = field(default_factory=list)
     text_columns: int = 1
+    dispensable: Sequence[int] = ()
+    """Columns that a narrow terminal may drop, in this order."""
 
 
 @singledispatch
@@ -84,40 +96,26 @@ def _(results: Results) -> list[Table]:
         *(["regret", "at planned"] if exact else ["value, 95%", "success, 95%"]),
     ]
     title = (
-        f"{task_title(results.task, results.settings)}: {counted(len(results.seeds), 'seeds')} of "
-        f"{counted(results.budget, results.unit)}, {results.method} figures"
+        f"{task_title(results.task, results.settings)}: {'part of ' * results.partial}{counted(len(results.seeds), 'seeds')} of "
+        f"{counted(results.budget, results.unit)}, {standing_of(results, 'figures')}"
     )
     notes = [
         str(results.objective),
-        "A learner's figures are those of its greedy policy: mean, sd and median across seeds.",
+        "A learner's figures are those of its greedy policy: their mean, and their spread across seeds.",
         *results.notes,
         *_fresh_note(results.fresh),
     ]
     if results.partial:
         notes.append("These results are partial: the run was interrupted, and only finished seeds are shown.")
     groups = [[learned(learner) for learner in results.learners], [*references, reference("random", results.random)]]
-    return [Table(title, header, [group for group in groups if group], notes)]
-
-
-def _standing(result: Solution | Grade, noun: str) -> str:
-    """Only a figure whose bound vouches for the digits shown is called exact."""
-    if result.error_bound <= 1e-6 * max(1, abs(result.value) if np.isfinite(result.value) else 0):
-        return f"{result.method} {noun}"
-    return f"{noun}, " + (
-        f"to within {_bound(result.error_bound)}" if np.isfinite(result.error_bound) else "with no proved bound"
-    )
-
-
-def _bound(error: float) -> str:
-    """Two digits, never rounded down."""
-    return number(error * 1.05, 2)
+    return [Table(title, header, [group for group in groups if group], notes, dispensable=(3,) if exact else (3, 5, 7))]
 
 
 @tables_of.register
 def _(solution: Solution) -> list[Table]:
     task, fresh = solution._task, solution.fresh
-    title = f"{task_title(task.name, task._origin.settings)}: the {_standing(solution, 'optimum')}"
-    row = [number(solution.value, 9), percent(solution.success, 2), _bound(solution.error_bound)]
+    title = f"{task_title(task.name, task._origin.settings)}: the {standing(solution.method, solution.value, solution.error_bound, 'optimum')}"
+    row = [number(solution.value, 9), percent(solution.success, 2), bound(solution.error_bound)]
     notes = [
         str(solution.objective),
         *task._notes,
@@ -168,9 +166,9 @@ def _(grade: Grade) -> list[Table]:
         percent(grade.success, 2),
         number(grade.optimum, 9),
         number(grade.regret),
-        _bound(grade.error_bound),
+        bound(grade.error_bound),
     ]
-    title = f"{task_title(task.name, task._origin.settings)}: the policy's {_standing(grade, 'grade')}"
+    title = f"{task_title(task.name, task._origin.settings)}: the policy's {standing(grade.method, grade.value, grade.error_bound, 'grade')}"
     tables = [
         Table(
             title,

@@ -2,9 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from decimal import ROUND_UP, Context
+from typing import TYPE_CHECKING, Any
 
 from bellmark.errors import brief
+
+if TYPE_CHECKING:
+    from bellmark.studies.results import Results
 
 UNKNOWN = "-"
 
@@ -44,3 +48,21 @@ def counted(count: int, noun: str) -> str:
 def task_title(name: str, settings: Mapping[str, Any]) -> str:
     listed = ", ".join(f"{key}={brief(value)}" for key, value in settings.items())
     return f"{name} ({listed})" if listed else name
+
+
+def bound(error: float) -> str:
+    """Two digits, never rounded down."""
+    return f"{float(Context(prec=2, rounding=ROUND_UP).create_decimal(repr(float(error)))):g}"
+
+
+def standing(method: str, value: float, error: float, noun: str) -> str:
+    """Only a figure whose bound vouches for the digits shown is called exact."""
+    if error <= 1e-6 * max(1, abs(value) if math.isfinite(value) else 0):
+        return f"{method} {noun}"
+    noun = noun if method == "exact" else f"{method} {noun}"
+    return f"{noun}, to within {bound(error)}" if math.isfinite(error) else f"{noun}, with no proved bound"
+
+
+def standing_of(results: "Results", noun: str) -> str:
+    optimum = results.optimum
+    return standing(results.method, optimum.value if optimum else 0, optimum.error_bound or 0 if optimum else 0, noun)

@@ -6,8 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from bellmark.core.labels import Labels, hashable
-from bellmark.core.live import Environment, Session
-from bellmark.core.model import Model
+from bellmark.core.live import Environment, Session, layers, own_time_limit
 from bellmark.core.random import FIRST_TRAINING_SEED, Purpose, new_stream
 from bellmark.core.sampling import random_action
 from bellmark.core.task import TRAINING_LIMIT, Origin, Task
@@ -15,7 +14,7 @@ from bellmark.errors import BellmarkError, ModelError, check_count
 from bellmark.sources import known
 from bellmark.sources.classics import classic_labels, is_classic
 from bellmark.sources.estimation import DEFAULT_STEPS, estimate_model
-from bellmark.sources.importing import NoModel, import_model, suspect_layer
+from bellmark.sources.importing import NoModel, import_model, is_harmless, suspect_layer
 from bellmark.sources.plain import Plain
 from bellmark.sources.request import Split
 from bellmark.sources.spaces import action_labels, observation_labels
@@ -26,18 +25,41 @@ _STEPS_FOR_REPEATS = 200
 
 
 def task_of_environment(env: Any, split: Split) -> Task:
+    env, options = _without_machine(env, split.options)
+    if options.get("machine") is None:
+        for key in options.keys() & {"events", "counter_bound"}:
+            raise BellmarkError(
+                f"{key} belongs to a reward machine, and none is given. Add machine=FILE (--machine FILE)."
+            )
+        return _ground_task(env, split)
+    from bellmark.sources.machine_tasks import task_with_machine  # pydantic is slow to import
+
+    ground = _ground_task(env, split._replace(options=options | {"success": None}))
+    return task_with_machine(env, ground, split._replace(options=options))
+
+
+def _without_machine(env: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """A MachineEnv is taken apart again, so that its product can be built and replayed."""
+    for layer in layers(env):
+        if type(layer).__module__ == "bellmark.machines.wrapper" and options.get("machine") is None:
+            own = {"machine": layer.machine, "events": layer.events, "time_limit": own_time_limit(env)}
+            return layer.env, options | own | {key: options[key] for key in options.keys() & {"time_limit"}}
+        if not is_harmless(layer):
+            break
+    return env, options
+
+
+def _ground_task(env: Any, split: Split) -> Task:
     environment, inner = Environment(env, *_labels(env, split)), env.unwrapped
-    if isinstance(inner, ModelEnv):
-        world = inner._model
-        objective = split.objective(world._discount, environment.time_limit, world._success)
-    else:
-        objective = split.objective(1.0, environment.time_limit, known.stated_success(inner))
+    world = inner._model if isinstance(inner, ModelEnv) else None
+    discount, stated = (world._discount, world._success) if world else (1.0, known.stated_success(inner))
+    objective = split.objective(discount, environment.time_limit, stated)
     origin = Origin(name=split.name, settings=split.passed, environment=environment, live_reason="live was asked for")
     live = Task._from_origin(None, origin, *objective)  # which checks the objective before any slow work
-    episode_limit, steps = live.time_limit or TRAINING_LIMIT, _steps_to_estimate(split)
+    steps = _steps_to_estimate(split)
     if not (split.options.get("live") or steps):
         try:
-            model = import_model(env, environment, episode_limit)
+            model = import_model(env, live)
             return Task._from_origin(model, replace(origin, live_reason=None), *objective)
         except NoModel as reason:
             origin = replace(origin, live_reason=str(reason))
@@ -45,11 +67,12 @@ def task_of_environment(env: Any, split: Split) -> Task:
             raise ModelError(f"{split.name}: {error} Check the environment's settings.") from None
     if not _repeats(environment) or (isinstance(inner, Plain) and not inner.seedable):
         environment.not_reproducible()
-    estimated: Model | None = None
-    if steps:
-        estimated, coverage = estimate_model(environment, steps, episode_limit, split.report)
-        origin = replace(origin, live_reason=None, coverage=coverage)
-    return Task._from_origin(estimated, origin, *objective)
+    if not steps:
+        return Task._from_origin(None, origin, *objective)
+    model = estimate_model(environment, steps, live.time_limit or TRAINING_LIMIT, stated, split.report)
+    return Task._from_origin(
+        model, replace(origin, live_reason=None), *split.objective(discount, environment.time_limit, model._success)
+    )
 
 
 def _steps_to_estimate(split: Split) -> int:

@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from bellmark.core.arrays import Ints
+from bellmark.core.arrays import Bools, Floats, Ints
+from bellmark.core.coverage import RARE, Coverage
 from bellmark.core.labels import Labels
 from bellmark.core.live import Environment, Session
 from bellmark.core.model import Model
 from bellmark.core.outcomes import Listing
 from bellmark.core.random import training_reset_seed
-from bellmark.core.task import RARE, Coverage
+from bellmark.core.success import Success
 from bellmark.planning.system import system_of
 from bellmark.planning.unlimited import solve_system
 
@@ -21,17 +23,15 @@ _UNGUIDED = 0.2  # the share of steps that take the state's least tried action, 
 
 
 def estimate_model(
-    environment: Environment, steps: int, episode_limit: int, report: Callable[[float], None]
-) -> tuple[Model, Coverage]:
+    environment: Environment, steps: int, episode_limit: int, success: Success | None, report: Callable[[float], None]
+) -> Model:
     """Random play rarely gets far. So between rounds, a guide is planned that heads for the least tried actions."""
     with environment.open(episode_limit) as session:
-        explorer = _Explorer(session, environment.actions, episode_limit)
+        explorer = _Explorer(session, environment.actions, episode_limit, success)
         guide: list[int] = []
         for goal in np.unique(np.ceil(steps * np.linspace(0, 1, _ROUNDS + 1)[1:] ** 2).astype(int)).tolist():
             explorer.explore(goal, guide, lambda: report(explorer.steps / steps))
-            model, tries = explorer.model(
-                environment.observations if session.discovery is None else session.discovery.labels()
-            )
+            model, tries = explorer.model(session.labels())
             guide = _guide(model, tries).tolist() if goal < steps else []
     offered = [count for row in explorer.tries.values() for count in row.values()]
     coverage = Coverage(
@@ -43,11 +43,13 @@ def estimate_model(
         rare_pairs=sum(0 < count < RARE for count in offered),
         median_tries=float(np.median(offered)),
     )
-    return model, coverage
+    return replace(model, _coverage=coverage, _success=success and explorer.as_observed(success))
 
 
 class _Explorer:
-    def __init__(self, session: Session, actions: Labels, episode_limit: int) -> None:
+    def __init__(self, session: Session, actions: Labels, episode_limit: int, success: Success | None) -> None:
+        self._success = success
+        self._verdicts: dict[tuple[int, float], bool] = {}
         self._session, self._actions, self._limit = session, actions, episode_limit
         self._generator = np.random.default_rng(0)
         self._state = self._length = self.steps = 0
@@ -77,15 +79,37 @@ class _Explorer:
             self._outcomes[state * len(self._actions) + action, self._state, reward, terminated] += 1
             if not terminated:
                 self._meet(self._state)
+            elif self._success and (self._state, reward) not in self._verdicts:
+                self._verdicts[self._state, reward] = self._success.holds(self._state, reward, True, self._session)
             self._length = 0 if terminated or truncated else (self._length + 1) % self._limit
             self.steps += 1
             if self.steps % 1000 == 0:
                 pulse()
 
+    def as_observed(self, rule: Success) -> Success:
+        """A rule about true states, restated for the observations that wrappers showed in their place."""
+        if rule.judge_live is None:
+            return rule
+        verdicts = self._verdicts
+
+        def judge(state: Ints, reward: Floats, terminated: Bools) -> Bools:
+            endings = zip(state.tolist(), reward.tolist(), strict=True)
+            return terminated & np.array([verdicts.get(ending, False) for ending in endings], dtype=bool)
+
+        return replace(rule, judge=judge)
+
     def model(self, states: Labels) -> tuple[Model, Ints]:
-        """The model so far, in which an untried action is unavailable, and the tries of each pair."""
-        pair, next_state, reward, terminated = map(np.array, zip(*self._outcomes, strict=True))
-        counts = np.array(list(self._outcomes.values()))
+        """The model so far, in which an untried action is unavailable, and the tries of each pair.
+
+        A state in which nothing was tried must not pass for an ending. It stays put, at the worst reward seen.
+        """
+        worst = min([0.0, *(reward for _, _, reward, ended in self._outcomes if not ended)])
+        unknown = [(state, next(iter(row))) for state, row in self.tries.items() if not any(row.values())]
+        outcomes = dict(self._outcomes) | {
+            (state * len(self._actions) + action, state, worst, False): 1 for state, action in unknown
+        }
+        pair, next_state, reward, terminated = map(np.array, zip(*outcomes, strict=True))
+        counts = np.array(list(outcomes.values()))
         tries = np.bincount(pair, counts, minlength=len(states) * len(self._actions)).astype(np.int64)
         start = np.zeros(len(states))
         start[list(self.starts)] = list(self.starts.values())

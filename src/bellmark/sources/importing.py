@@ -27,7 +27,7 @@ _HARMLESS = (
     gym.wrappers.HumanRendering,
 )
 _STEPS_FOR_KNOWN_CLASSES = 500
-_STEPS_FOR_OTHERS = 10_000
+_STEPS_FOR_OTHERS = 8_000
 _RESETS_TO_TRUST_ONE_START = 2_000
 
 
@@ -35,8 +35,10 @@ class NoModel(Exception):
     """The text says why the environment has to be run live."""
 
 
-def import_model(env: Any, environment: Environment, episode_limit: int) -> Model:
+def import_model(env: Any, live: Task) -> Model:
     """The verified model of `env`. Raises NoModel if there is none, and ModelError if its numbers are wrong."""
+    environment = live._origin.environment
+    assert environment is not None
     inner, states, actions = env.unwrapped, environment.observations, environment.actions
     if getattr(inner, "P", None) is None and not is_classic(inner):
         raise NoModel("it has no transition table")
@@ -53,24 +55,45 @@ def import_model(env: Any, environment: Environment, episode_limit: int) -> Mode
         raise NoModel(f"its table cannot be read ({str(error).rstrip('.')})") from None
     model = Model._from_listing(listing, states, actions, start or _start(inner, environment))
     model = replace(model, _layout=known.layout_of(inner))
-    steps = (
-        _STEPS_FOR_KNOWN_CLASSES
-        if known.is_gymnasiums_own(inner) or type(inner) is classic_base(inner)
-        else _STEPS_FOR_OTHERS
-    )
+    return _verified(live._on(model), known_class=known.is_gymnasiums_own(inner) or type(inner) is classic_base(inner))
+
+
+def verified_again(task: Task) -> Task:
+    """For a task whose objective has changed: an unknown class may differ from its table only in longer episodes."""
+    if task.model is None or not task.model._checked_by_sampling:
+        return task
+    try:
+        return task._on(_verified(task, known_class=False))
+    except NoModel as reason:
+        origin = replace(task._origin, live_reason=str(reason))
+        return Task._from_origin(None, origin, task.discount, task.time_limit, task._success_setting)
+
+
+def _verified(task: Task, *, known_class: bool) -> Model:
+    model, environment = task._require_model("Verifying"), task._origin.environment
+    assert environment is not None
     with environment.open(None, unwrapped=True) as session:
         try:
-            verify(model, session, steps, episode_limit)
+            extent = verify(
+                task, session, _STEPS_FOR_KNOWN_CLASSES if known_class else _STEPS_FOR_OTHERS, thorough=not known_class
+            )
         except Mismatch as mismatch:
             raise NoModel(str(mismatch)) from None
-    return model
+    if known_class:
+        return model
+    note = f"The figures are exact for the environment's table, which agreed with its step() in {extent}."
+    return replace(model, _notes=(note,), _checked_by_sampling=True)
+
+
+def is_harmless(wrapper: Any) -> bool:
+    return type(wrapper) in _HARMLESS
 
 
 def suspect_layer(env: Any) -> str | None:
     """Code between the table and the agent. Sampling cannot rule out a rare change, so none is trusted."""
     *wrappers, inner = layers(env)
     for wrapper in wrappers:
-        if type(wrapper) not in _HARMLESS:
+        if not is_harmless(wrapper):
             return f"the wrapper {type(wrapper).__name__} may change what its table says"
     base = ModelEnv if isinstance(inner, ModelEnv) else known.gymnasium_base(inner) or classic_base(inner)
     for method in ("step", "reset"):

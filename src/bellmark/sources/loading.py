@@ -16,6 +16,7 @@ from bellmark.errors import BellmarkError, brief
 from bellmark.sources import registry
 from bellmark.sources.environments import task_of_environment
 from bellmark.sources.files import as_path
+from bellmark.sources.importing import verified_again
 from bellmark.sources.modules import find_named, users_code
 from bellmark.sources.plain import Plain, is_plain_environment
 from bellmark.sources.request import Request, Split, declared_settings
@@ -31,7 +32,7 @@ _READERS = {
     ".npz": ("array_files", "read_npz"),
 }
 _PYTHON_NAME = re.compile(r"(.+\.py|[\w.]+):[^\W\d][\w.]*")
-_NEED_AN_ENVIRONMENT = ("live", "estimate", "bins", "actions")
+_NEED_AN_ENVIRONMENT = ("live", "estimate", "bins", "actions", "machine", "events", "counter_bound")
 
 
 def load(source: Any, /, **settings: Any) -> Task:
@@ -45,6 +46,7 @@ def load(source: Any, /, **settings: Any) -> Task:
     - `live=True` ignores the table, and samples the real environment.
     - `bins` cuts continuous observations, and `actions` names the actions of an object with no action space.
     - `estimate` (True, or a number of steps) samples the environment into an estimated model.
+    - `machine` is a reward machine or its file; `events` a labelling function; `counter_bound` a cap on counters.
     - `limits` raises the limits on size.
 
     An environment has a model if it has a table that agrees with its `step`. Otherwise the task is
@@ -103,9 +105,8 @@ def _from_python(thing: Any, name: str | None, request: Request) -> Task:
             raise BellmarkError(
                 f"{split.name} is a Task already. Only its discount, time_limit and success can change."
             )
-        return Task._from_origin(
-            thing.model, thing._origin, *split.objective(thing.discount, thing.time_limit, thing._success)
-        )
+        objective = split.objective(thing.discount, thing.time_limit, thing._success_setting)
+        return verified_again(Task._from_origin(thing.model, thing._origin, *objective))
     if isinstance(thing, gym.Env):
         return task_of_environment(thing, split)
     if is_plain_environment(thing):

@@ -9,8 +9,20 @@ from typing import Any, NamedTuple
 from bellmark.core.success import TRUNCATED, Success
 from bellmark.errors import BellmarkError, brief, suggest
 
-_OURS = ("discount", "time_limit", "success", "bins", "actions", "live", "estimate", "limits")
-_RESERVED = ("machine", "events", "counter_bound", "observe", "action_noise")
+_OURS = (
+    "discount",
+    "time_limit",
+    "success",
+    "machine",
+    "events",
+    "counter_bound",
+    "bins",
+    "actions",
+    "live",
+    "estimate",
+    "limits",
+)
+_RESERVED = ("observe", "action_noise")
 
 
 class Split(NamedTuple):

@@ -1,40 +1,68 @@
 """Does an environment's `step` do what its table says?
 
 We play it at random, along the planned policy (which gets where random play rarely does), and by
-the least tried action. Every step must be one that the table allows, and the frequencies must fit.
+the least tried action. Code that we do not know is also played along the task's own optimum, and for
+as long as can be, which exposes a hidden count of steps. Every step must be one that the table allows, and the frequencies must fit.
 """
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
-from bellmark.core.arrays import Floats, Ints, owners, reduce_rows
+from bellmark.core.arrays import Floats, Ints, frozen, owners, reduce_rows
 from bellmark.core.live import Session
 from bellmark.core.model import Model
-from bellmark.core.task import Task
+from bellmark.core.random import Purpose, new_stream
+from bellmark.core.task import TRAINING_LIMIT, Task
+from bellmark.errors import UndefinedValueError
 from bellmark.planning.solution import find_optimum
 
 _SURPRISE = math.log(1e12)  # an honest table fails any one test with a chance of about 1e-12
 _REWARD_DIGITS = 1e-6  # an environment may return the table's reward in single precision
+_LONGEST_EPISODE = 20_000
+
+Walker = Callable[[int, int], int]
+"""From a state and the time left to an action."""
 
 
 class Mismatch(Exception):
     """The text says how the environment departs from its table."""
 
 
-def verify(model: Model, session: Session, steps: int, episode_limit: int) -> None:
-    """Take about `steps` steps in each of the three ways, and raise Mismatch at any disagreement."""
-    generator = np.random.default_rng(0)
+def verify(task: Task, session: Session, steps: int, *, thorough: bool) -> str:
+    """Take about `steps` steps in each way, and say what that covered. Raises Mismatch at any disagreement."""
+    model, generator = task._require_model("Verifying"), np.random.default_rng(0)
     tried = np.where(model.available, 0.0, np.inf)
-    planned = find_optimum(Task(model, discount=0.99), 1e-6).policy.actions
+    stream = new_stream(0, Purpose.EVALUATED_POLICY)
 
-    def at_random(state: int) -> int:
+    def best_for(objective: Task) -> Walker:
+        choices = find_optimum(objective, 1e-6).policy._choices
+        return lambda state, time_left: choices.draw(state, time_left, stream) or 0
+
+    def at_random(state: int, _: int) -> int:
         choices = np.flatnonzero(model.available[state])
         return int(choices[int(generator.random() * len(choices))])
 
-    def least_tried(state: int) -> int:
+    def least_tried(state: int, _: int) -> int:
         return int(np.argmin(tried[state] + generator.random(model.n_actions)))
+
+    ordinary, cut = replace(model, _product=None), task.time_limit or TRAINING_LIMIT
+    walkers = [
+        (best_for(Task(ordinary, discount=0.99)), cut, steps),
+        (at_random, cut, steps),
+        (least_tried, cut, steps),
+    ]
+    if thorough:
+        whole = task.time_limit or _LONGEST_EPISODE
+        lasting = replace(
+            ordinary, _outcomes=model._outcomes._replace(reward=frozen(np.ones(len(model._outcomes.reward))))
+        )
+        walkers.append((best_for(Task(lasting, discount=0.999)), whole, max(steps, min(whole, _LONGEST_EPISODE))))
+        with suppress(UndefinedValueError):
+            walkers.append((best_for(task), whole, max(steps, min(whole, _LONGEST_EPISODE))))
 
     seen, started = np.zeros(len(model._outcomes.reward)), np.zeros(model.n_states)
 
@@ -45,18 +73,20 @@ def verify(model: Model, session: Session, steps: int, episode_limit: int) -> No
         started[state] += 1
         return state
 
-    walkers: list[Callable[[int], int]] = [lambda state: int(planned[state]), at_random, least_tried]
-    for choose in walkers:
+    for choose, episode_limit, count in walkers:
         length = 0
-        for _ in range(steps):
+        for _ in range(count):
             if length == 0:
                 state = reset()
             if session.available is not None and (session.available != model.available[state]).any():
                 raise Mismatch(f"the actions it offers in state {model._states.name(state)} are not those in its table")
-            action = choose(state)
+            action = choose(state, episode_limit - length)
             tried[state, action] += 1
-            entry = _explain(model, state, action, *session.step(action))
-            seen[entry] += 1
+            next_state, reward, terminated, truncated = session.step(action)
+            entries = _explain(model, state, action, next_state, reward, terminated or session.beyond, truncated)
+            # A product's outcomes may differ only in their events, and then share the credit.
+            entry, chances = entries[0], model._outcomes.probability[entries]
+            seen[entries] += chances / chances.sum()
             state = int(model._outcomes.next_state[entry])
             length = 0 if model._outcomes.terminated[entry] else (length + 1) % episode_limit
     for _ in range(steps // 5):
@@ -67,12 +97,13 @@ def verify(model: Model, session: Session, steps: int, episode_limit: int) -> No
         raise Mismatch("reset() does not follow its start distribution")
     if not _fits(model._outcomes.offsets, model._outcomes.probability, seen):
         raise Mismatch("the outcomes of step() do not have the probabilities that its table gives them")
+    return f"{seen.sum():,.0f} steps, over {(tried[model.available] > 0).sum():,} of {model.available.sum():,} state-action pairs"
 
 
 def _explain(
     model: Model, state: int, action: int, next_state: int, reward: float, terminated: bool, truncated: bool
-) -> int:
-    """The outcome in the table that this step was."""
+) -> list[int]:
+    """The outcomes in the table that this step may have been."""
     if truncated and not terminated:
         raise Mismatch("its step() truncates episodes by itself, which a table cannot express")
     outcomes, pair = model._outcomes, state * model.n_actions + action
@@ -82,7 +113,7 @@ def _explain(
         if outcomes.next_state[entry] == next_state and outcomes.terminated[entry] == terminated
     }
     if gaps and min(gaps.values()) <= _REWARD_DIGITS * abs(reward):
-        return min(gaps, key=gaps.__getitem__)
+        return [entry for entry, gap in gaps.items() if gap == min(gaps.values())]
     raise Mismatch(
         f"in state {model._states.name(state)}, step({model._actions.name(action)}) gave state "
         f"{model._states.name(next_state)}, reward {reward:g} and terminated={terminated}, "

@@ -9,16 +9,19 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from bellmark.core.accept import as_choices, completed
+from bellmark.core.accept import as_choices, as_function, completed
 from bellmark.core.arrays import Floats, frozen
 from bellmark.core.display import Displayed
 from bellmark.core.model import Model
-from bellmark.core.policy import Choices
+from bellmark.core.policy import Choices, Policy
+from bellmark.core.product import ProductLabels
 from bellmark.core.task import Objective, Task, as_task
 from bellmark.errors import UndefinedValueError, warn
 from bellmark.planning import audit
-from bellmark.planning.evaluation import DEFAULT_TOLERANCE, evaluate_exactly, success_of, task_system, warn_of_error
+from bellmark.planning.counters import enclose, hidden_note, product_of
+from bellmark.planning.evaluation import DEFAULT_TOLERANCE, Evaluation, evaluate_exactly, task_system, warn_of_error
 from bellmark.planning.graph import reachable
+from bellmark.planning.scoring import chance_of_success, policy_on
 from bellmark.planning.solution import check_tolerance, find_optimum
 from bellmark.planning.unlimited import solve_system
 
@@ -85,11 +88,12 @@ class Grade(Displayed):
         else:
             losses = audit.limited_losses(model, start, self._choices, task.time_limit, self._tolerance)
         total = float(losses.regret[losses.wrong].sum())
-        if not abs(total - self.regret) <= 10 * max(self._tolerance, self.error_bound) + 1e-9 * self.regret:
+        if not abs(total - self.regret) <= 10 * max(self._tolerance, self.error_bound) + 1e-6 * self.regret:
             warn(
-                f"The mistakes account for {total:.6g} of a regret of {self.regret:.6g}. The policy takes so long "
-                "that losses too small to see in one step add up. The regret itself is not in doubt."
+                f"The regret of {self.regret:.6g} cannot be split into mistakes: episodes are so long that double "
+                "precision sees neither the visits nor the losses. The regret itself is not in doubt."
             )
+            return [], []
 
         def listed(wanted: Any) -> list[Mistake]:
             rows = np.flatnonzero(losses.wrong & wanted)
@@ -121,11 +125,27 @@ def grade(task: Task | Model, policy: Any, *, tolerance: float = DEFAULT_TOLERAN
     problem, tolerance = as_task(task), check_tolerance(tolerance)
     model = problem._require_model("Exact grading")
     given = as_choices(policy, problem)
-    choices = completed(given, model.available)
-    if choices is not given:
+    if (choices := completed(given, model.available)) is not given:
         _warn_of_gaps(problem, given, choices)
-    own = evaluate_exactly(problem, choices, tolerance / 2)
-    notes, optimum, regret, error = [own.cause], None, None, own.error
+    # Past the range of a table, a Policy may know more and a function can be asked; an array says nothing.
+    reaches_further = product_of(problem) and (isinstance(policy, Policy) or as_function(policy, problem))
+    on = policy_on(policy if reaches_further else Policy(choices, problem._states, problem._actions))
+
+    def compute(ordinary: Task) -> tuple[float, float, tuple[Evaluation, Choices]]:
+        own_choices = choices if ordinary is problem else on(ordinary)
+        evaluation = evaluate_exactly(ordinary, own_choices, tolerance / 4)
+        return evaluation.value, evaluation.error, (evaluation, own_choices)
+
+    enclosed = enclose(problem, compute, tolerance / 2)
+    own, audited = enclosed.result
+    success, hidden = chance_of_success(problem, on if product_of(problem) else lambda _: choices)
+    notes, optimum, regret, error = [own.cause], None, None, own.error + enclosed.hidden
+    if enclosed.hidden > tolerance:
+        notes.append(hidden_note(enclosed, "The value"))
+    if hidden > 1e-6:
+        notes.append(
+            f"Success may be higher by {hidden:.2g}, in episodes whose counters leave every range that was tried."
+        )
     try:
         best, best_error, causes = _optimum(problem, tolerance / 2)
     except UndefinedValueError as refusal:
@@ -133,19 +153,27 @@ def grade(task: Task | Model, policy: Any, *, tolerance: float = DEFAULT_TOLERAN
     else:
         optimum, error = best, error + best_error
         regret = regret_of(best, own.value, min(error, tolerance))
-        notes += causes if math.isinf(best) else []
+        notes += causes if math.isinf(best) or best_error > tolerance else []
+    values = own.values[:-1]
+    if isinstance(own_states := problem._states, ProductLabels) and isinstance(
+        wider := enclosed.task._states, ProductLabels
+    ):
+        values = values[own_states.numbers_in(wider, np.arange(len(wider.ground)))]
     if error > tolerance:
-        warn_of_error("The grade", error, tolerance)
+        if product_of(problem) and own.error <= tolerance:
+            warn(f"The grade is proved only to within {error:.3g}: counters can pass any range. See its notes.")
+        else:
+            warn_of_error("The grade", error, tolerance)
     return Grade(
         value=own.value,
-        values=frozen(own.values[:-1]),
-        success=success_of(problem, choices),
+        values=frozen(values),
+        success=success,
         optimum=optimum,
         regret=regret,
         error_bound=error,
         notes=tuple(filter(None, notes)),
-        _task=problem,
-        _choices=choices,
+        _task=enclosed.closed,
+        _choices=audited,
         _tolerance=tolerance,
     )
 
@@ -181,7 +209,7 @@ def _warn_of_gaps(task: Task, given: Choices, choices: Choices) -> None:
 
 def failed_gates(result: Grade, max_regret: float | None, min_success: float | None) -> list[str]:
     """Why the policy falls short of the thresholds given. Rounding alone never fails it; doubt does."""
-    failures, slack = [], result._tolerance
+    failures, slack = [], min(result._tolerance, DEFAULT_TOLERANCE, result.error_bound)
     if max_regret is not None:
         if result.regret is None:
             failures.append("the regret is undefined.")

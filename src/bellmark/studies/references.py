@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from bellmark.core.policy import Choices
 from bellmark.core.sampling import DEFAULT_SEED, at_random, enough_episodes, play, session_of
 from bellmark.core.task import TRAINING_LIMIT, Task
-from bellmark.errors import UndefinedValueError, warn
-from bellmark.planning.evaluation import DEFAULT_TOLERANCE, score
+from bellmark.errors import BellmarkError, warn
+from bellmark.planning.evaluation import DEFAULT_TOLERANCE
+from bellmark.planning.scoring import PolicyOn, policy_on, score_policy
 from bellmark.planning.solution import find_optimum, solve
 from bellmark.studies.grading import regret_of
 from bellmark.studies.results import Reference
@@ -25,6 +26,12 @@ class References:
     """By the learner's gamma."""
     notes: list[str]
     fresh: Reference | None = None
+
+
+def regret_against(optimum: Reference, value: float) -> float:
+    """Rounding is not shown as regret, but a value that is merely tiny still has its own."""
+    rounding = 1e-9 * max(abs(optimum.value), abs(value))
+    return regret_of(optimum.value, value, min(DEFAULT_TOLERANCE, 4 * (optimum.error_bound or 0) + rounding))
 
 
 def find_references(task: Task, gammas: Iterable[float]) -> References:
@@ -45,19 +52,19 @@ def find_references(task: Task, gammas: Iterable[float]) -> References:
     if graded is not task:
         _warn_if_limit_lowers(task, best.value)
 
-    def reference(choices: Choices) -> Reference:
-        value, success = score(graded, choices)
-        return Reference(value=value, success=success, regret=regret_of(best.value, value, DEFAULT_TOLERANCE))
+    def reference(policy: PolicyOn) -> Reference:
+        value, success, _ = score_policy(graded, policy)
+        return Reference(value=value, success=success, regret=regret_against(optimum, value))
 
     planned: dict[float, Reference | None] = dict.fromkeys(gammas)
     for gamma in planned:
         try:
             planned[gamma] = reference(
-                find_optimum(task._with(discount=gamma, time_limit=None), DEFAULT_TOLERANCE).policy._choices
+                policy_on(find_optimum(task._with(discount=gamma, time_limit=None), DEFAULT_TOLERANCE).policy)
             )
-        except UndefinedValueError as refusal:
+        except BellmarkError as refusal:
             notes.append(f"There is no planned policy for gamma {gamma!r}. {refusal}")
-    random = reference(Choices.stochastic(task.model.available.astype(float)))
+    random = reference(lambda on: Choices.stochastic(on._require_model("Grading").available.astype(float)))
     fresh = None if best.fresh is None else Reference.of(best.fresh)
     return References(task=graded, optimum=optimum, random=random, planned=planned, notes=notes, fresh=fresh)
 
@@ -65,9 +72,9 @@ def find_references(task: Task, gammas: Iterable[float]) -> References:
 def _warn_if_limit_lowers(task: Task, limited: float) -> None:
     try:
         unlimited = find_optimum(task, DEFAULT_TOLERANCE)
-    except UndefinedValueError:
+    except BellmarkError:
         return
-    if unlimited.value - limited > max(1e-6 * max(1, abs(limited)), unlimited.error_bound):
+    if unlimited.value - limited > 1e-6 * max(1, abs(limited)):
         warn(
             f"The limit of {TRAINING_LIMIT:,} steps lowers the optimum from {unlimited.value:.7g} to {limited:.7g}. "
             "Set a longer time limit, or a discount."

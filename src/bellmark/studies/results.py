@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bellmark.core.arrays import Floats
+from bellmark.core.coverage import Coverage
 from bellmark.core.display import Displayed
 from bellmark.core.policy import Policy
 from bellmark.core.sampling import Sampled
-from bellmark.core.task import Coverage, Objective
+from bellmark.core.task import Objective
 from bellmark.stats import Interval, Summary
 
 if TYPE_CHECKING:
@@ -44,6 +45,8 @@ class LearnerResult:
     settings: Mapping[str, Any]
     seeds: tuple[int, ...]
     steps: tuple[int, ...]
+    left_range: tuple[int, ...]
+    """The training episodes that were truncated because a counter left its range."""
     value: Summary
     success: Summary | None
     regret: Summary | None
@@ -80,6 +83,7 @@ class Results(Displayed):
     fresh: Reference | None
     """On an estimated model: its optimal policy, sampled on new episodes of the real environment."""
     coverage: Coverage | None
+    counter_range: Mapping[str, int] | None
     learners: list[LearnerResult]
     notes: tuple[str, ...]
     partial: bool

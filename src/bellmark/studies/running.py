@@ -20,13 +20,11 @@ from bellmark.errors import BellmarkError
 from bellmark.learning.agent import Budget
 from bellmark.learning.catalogue import default_learners
 from bellmark.learning.contract import Learner, check_learner, learner_name, settings_of
-from bellmark.learning.training import common_rows, prepare, seed_list, stacked
+from bellmark.learning.training import common_rows, prepare, seed_list, stacked, warn_of_leaving
 from bellmark.learning.workers import Report, Work
-from bellmark.planning.evaluation import DEFAULT_TOLERANCE
 from bellmark.stats import Summary, summarise, wilson_interval
-from bellmark.studies.grading import regret_of
 from bellmark.studies.records import plain
-from bellmark.studies.references import References, find_references
+from bellmark.studies.references import References, find_references, regret_against
 from bellmark.studies.results import LearnerResult, Results
 from bellmark.studies.store import prepare_folder, store
 from bellmark.studies.trial import Trial, checkpoints_of, run_trial
@@ -97,8 +95,14 @@ def run(
         random=references.random,
         fresh=references.fresh,
         coverage=problem.coverage,
+        counter_range=problem.counter_range,
         learners=[_learner_result(label, done, references, rows) for label, done in finished.items() if done],
-        notes=(*_sampling_notes(problem, list(trials.values())), *problem._notes, *references.notes),
+        notes=(
+            *_sampling_notes(problem, list(trials.values())),
+            *problem._notes,
+            *_counter_notes(problem, list(trials.values())),
+            *references.notes,
+        ),
         partial=len(trials) < len(jobs),
         versions={"python": platform.python_version()}
         | {each.__name__: each.__version__ for each in (bellmark, gymnasium, numba, np, scipy)},
@@ -155,9 +159,10 @@ def _learner_result(label: str, trials: Sequence[Trial], references: References,
         settings=settings_of(learner),
         seeds=tuple(agent.seed for agent in agents),
         steps=tuple(agent.steps for agent in agents),
+        left_range=tuple(agent.left_range for agent in agents),
         value=value,
         success=success,
-        regret=summarise([regret_of(optimum.value, each, DEFAULT_TOLERANCE) for each in values]) if optimum else None,
+        regret=summarise([regret_against(optimum, each) for each in values]) if optimum else None,
         planned=planned,
         at_planned=at_planned,
         curve=np.array([trial.curve for trial in trials]),
@@ -171,6 +176,18 @@ def _no_surer_than_its_episodes(rate: Summary, episodes: int) -> Summary:
     """Seeds that all sampled 100% have no spread, yet the true rate may be lower."""
     ends = [*wilson_interval(rate.mean, episodes), *(rate.ci95 or ())]
     return replace(rate, ci95=(min(ends), max(ends)))
+
+
+def _counter_notes(task: Task, trials: Sequence[Trial]) -> list[str]:
+    if task.counter_range is None or task._origin.tabulated is None:
+        return []
+    left = warn_of_leaving(task, [trial.learned for trial in trials])
+    notes = [left or f"Training kept to its range of counters: {task._origin.tabulated.configurations}."]
+    if (hidden := max((trial.hidden for trial in trials), default=0)) > _SAME_VALUE:
+        notes.append(
+            f"Counts past the widest range that was tried may raise a learner's figures by up to {hidden:.2g}."
+        )
+    return notes
 
 
 def _sampling_notes(task: Task, trials: Sequence[Trial]) -> list[str]:

@@ -14,11 +14,13 @@ from typing import Any
 
 import numpy as np
 
+from bellmark.core.coverage import Coverage
 from bellmark.core.labels import Labels, hashable
 from bellmark.core.limits import limits_in_force
 from bellmark.core.observations import Combined
 from bellmark.core.policy import Choices, Policy
-from bellmark.core.task import Coverage, Objective
+from bellmark.core.product import Configurations, ProductLabels
+from bellmark.core.task import Objective
 from bellmark.errors import BellmarkError
 from bellmark.sources.files import as_path, check_new_file, plain_os_errors, read_text, write_new
 from bellmark.stats import Summary
@@ -95,18 +97,38 @@ def _stored_actions(policy: Policy) -> Any:
 
 
 def _labels_record(labels: Labels) -> Any:
+    if isinstance(labels, ProductLabels):
+        return {"ground": _labels_record(labels.ground), "configurations": plain(labels.configurations)}
     if isinstance(labels, Combined):
         return {"form": labels.form}
     names = None if labels.names is None else list(labels.names)
-    return plain({"count": labels.count, "first": labels.first, "names": names, "shows_names": labels.shows_names})
+    return plain(
+        {
+            "count": labels.count,
+            "first": labels.first,
+            "names": names,
+            "shows_names": labels.shows_names,
+            "met_so_far": labels.met_so_far,
+        }
+    )
 
 
 def _read_labels(kind: str, record: Any) -> Labels:
+    if "ground" in record:
+        within: dict[str, Any] = {key: tuple(value) for key, value in record["configurations"].items()}
+        return ProductLabels.of(_read_labels(kind, record["ground"]), Configurations(**within))
     if "form" in record:
         with limits_in_force({"states": 2 * 10**9, "pairs": 2 * 10**9}):  # it was allowed when it was stored
             return Combined.of(record["form"], 1, "The stored observation space")
     names: Any = hashable(record["names"])
-    return Labels(kind, int(record["count"]), int(record["first"]), names, shows_names=record["shows_names"])
+    return Labels(
+        kind,
+        int(record["count"]),
+        int(record["first"]),
+        names,
+        shows_names=record["shows_names"],
+        met_so_far=record["met_so_far"],
+    )
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:
@@ -137,13 +159,17 @@ def _read_results(record: Any, arrays: Any) -> Results:
             **{name: arrays[f"{name}_{index}"] for name in _IN_ARRAYS},
             seeds=tuple(stored["seeds"]),
             steps=tuple(stored["steps"]),
+            left_range=tuple(stored["left_range"]),
             planned=figures(Reference, stored["planned"]),
             policies=[Policy(Choices.deterministic(row), labels[0], labels[1]) for row in arrays[f"actions_{index}"]],
         )
 
     labels = [_read_labels(kind, record[f"{kind}s"]) for kind in ("state", "action") if record["learners"]]
     return Results(
-        **{name: record[name] for name in ("task", "settings", "method", "budget", "unit", "partial", "versions")},
+        **{
+            name: record[name]
+            for name in ("task", "settings", "method", "budget", "unit", "counter_range", "partial", "versions")
+        },
         objective=Objective(**record["objective"]),
         checkpoints=tuple(record["checkpoints"]),
         seeds=tuple(record["seeds"]),

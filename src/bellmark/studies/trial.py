@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from bellmark.core.arrays import Ints
-from bellmark.core.policy import Choices
+from bellmark.core.policy import Choices, Policy
 from bellmark.core.random import FIRST_TRAINING_SEED
 from bellmark.core.sampling import (
     DEFAULT_SEED,
@@ -22,7 +22,7 @@ from bellmark.core.task import TRAINING_LIMIT, Task
 from bellmark.learning.agent import Budget, Learned, new_agent
 from bellmark.learning.contract import Learner
 from bellmark.learning.workers import Report
-from bellmark.planning.evaluation import score
+from bellmark.planning.scoring import PolicyOn, policy_on, score_policy
 
 _CHECKPOINTS = 40
 _LIVE_CHECKPOINTS = 20
@@ -37,6 +37,8 @@ class Trial:
     success: float | None
     sampled: Sampled | None
     """The episodes behind the last value, on a live task."""
+    hidden: float
+    """The most by which counts past every range that was tried may raise a figure."""
     learned: Learned
 
 
@@ -46,12 +48,18 @@ def checkpoints_of(task: Task, budget: Budget) -> tuple[int, ...]:
     return tuple(sorted({round(budget.size * share) for share in shares.tolist()}))
 
 
+def _greedy_on(task: Task, actions: Ints) -> PolicyOn:
+    choices = Choices.deterministic(actions)
+    wider = policy_on(Policy(choices, task._states, task._actions))
+    return lambda other: choices if other._states is task._states else wider(other)
+
+
 def run_trial(
     task: Task, learner: Learner, budget: Budget, seed: int, checkpoints: Sequence[int], report: Report
 ) -> Trial:
     curve: list[float] = []
     snapshots: list[Ints] = []
-    finished, success, sampled = [0], None, None
+    finished, success, sampled, hidden = [0], None, None, 0.0
     with new_agent(task, learner, budget, seed) as agent:
         for checkpoint in checkpoints:
             agent.train_until(checkpoint, lambda: report(agent.spent / budget.size))
@@ -62,7 +70,8 @@ def run_trial(
             elif snapshots and not last and np.array_equal(actions, snapshots[0]):
                 curve.append(curve[-1])
             else:
-                value, success = score(task, Choices.deterministic(actions), with_success=last)
+                value, success, hides = score_policy(task, _greedy_on(task, actions), with_success=last)
+                hidden = max(hidden, hides)
                 curve.append(value)
                 snapshots = [actions]
     returns, lengths = agent.history()
@@ -82,5 +91,6 @@ def run_trial(
         training_curve=[float(returns[low:high].mean()) if low < high else np.nan for low, high in pairwise(finished)],
         success=success,
         sampled=sampled,
+        hidden=hidden,
         learned=agent.learned(),
     )

@@ -4,10 +4,12 @@ from bellmark.learning.contract import Now, Step
 
 
 class ExpectedSarsa(ActionValueLearner):
-    """On-policy TD control: learn toward the mean over the next action.
+    """TD control: learn toward the mean over the next action.
 
     Van Seijen et al. (2009); Sutton and Barto (2018), section 6.6.
     """
+
+    _off_policy = True
 
     @staticmethod
     @inline

@@ -9,6 +9,8 @@ class QLearning(ActionValueLearner):
     Watkins (1989); Sutton and Barto (2018), section 6.5.
     """
 
+    _off_policy = True
+
     @staticmethod
     @inline
     def _update(table: Table, step: Step, now: Now) -> None:

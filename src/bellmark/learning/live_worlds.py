@@ -1,0 +1,73 @@
+"""A live session behind the two functions that the loop calls on a sampler."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bellmark.core import replay
+from bellmark.core.arrays import Bools
+from bellmark.core.live import Session
+from bellmark.core.product import Moves, Tabulated
+from bellmark.core.random import training_reset_seed
+
+Meet = Callable[[int, Bools | None], None]
+"""Tells the learner which actions a state offers; None is all of them."""
+
+
+class LiveWorld:
+    def __init__(self, session: Session, seed: int, meet: Meet) -> None:
+        self._session, self._meet = session, meet
+        self._seed: int | None = training_reset_seed(seed)
+
+    def reset(self) -> int:
+        state = self._session.reset(self._seed)
+        self._seed = None
+        self._meet(state, self._session.available)
+        return state
+
+    def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
+        outcome = self._session.step(action)
+        if not outcome[2]:
+            self._meet(outcome[0], self._session.available)
+        return outcome
+
+
+class LiveProduct(LiveWorld):
+    """Keeps `replay` as the compiled sampler does. The machine's tables grow as new sets of events are seen."""
+
+    def __init__(self, session: Session, seed: int, meet: Meet, tabulated: Tabulated, start: replay.Replay) -> None:
+        super().__init__(session, seed, self._meet_in_every_configuration)
+        self.replay, self._tabulated, self._meet_row = start, tabulated, meet
+        self._event_sets: dict[frozenset[str], int] = {}
+        self._moves = tabulated.moves_on([])
+        self._ground_met: set[int] = set()
+
+    def _meet_in_every_configuration(self, state: int, available: Bools | None) -> None:
+        acting = self._tabulated.acting
+        ground = state // len(acting)
+        if ground not in self._ground_met:
+            self._ground_met.add(ground)
+            for configuration, acts in enumerate(acting.tolist()):
+                self._meet_row(ground * len(acting) + configuration, available if acts else np.zeros(1, dtype=bool))
+        if acting[state % len(acting)]:
+            self._meet_row(state, available)
+
+    def step(self, state: int, action: int) -> tuple[int, float, bool, bool]:
+        next_state, reward, terminated, truncated = self._session.step(action)
+        info, count, last = self._session.info, len(self._tabulated.acting), self.replay.last
+        if not info["ground_terminated"]:  # other configurations go on, even if this one has ended
+            self._meet(next_state, self._session.available)
+        events = self._tabulated.machine.events.intersection(info["events"])
+        if events not in self._event_sets:
+            self._event_sets[events] = len(self._event_sets)
+            self._moves = Moves._make(
+                map(np.concatenate, zip(self._moves, self._tabulated.moves_on([events]), strict=True))
+            )
+            self.replay = self.replay.with_moves(self._moves)
+        last[replay.GROUND], last[replay.CONFIGURATION] = divmod(state, count)
+        last[replay.NEXT_GROUND], last[replay.EVENTS] = next_state // count, self._event_sets[events]
+        last[replay.GROUND_ENDED] = info["ground_terminated"]
+        self.replay.ground_reward[0] = info["ground_reward"] * self._tabulated.keeps_ground_reward
+        left = self._session.beyond and not terminated
+        last[replay.LEFT_RANGE] += left
+        return next_state, reward, terminated, truncated or left

@@ -1,0 +1,176 @@
+"""Figures for a machine task whose counters have no bound, from models in which they have one.
+
+Whatever follows a step out of the counters' range is worth something between two limits that the
+rewards give. Paying the lower one for such a step, and then the higher, encloses the truth. The
+range is doubled until the two agree. With neither limit nor discount, one of the limits may be
+infinite: then such a step pays 0, the range grows until the figure settles, and nothing is proved.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from bellmark.core.arrays import Bools, frozen
+from bellmark.core.product import Product
+from bellmark.core.task import Task
+from bellmark.errors import BellmarkError
+from bellmark.planning.traces import Routes, trace_of, trace_text
+
+T = TypeVar("T")
+
+# Without a counter_bound, growth stops at whichever of these comes first.
+DEFAULT_COUNTER_BOUND = 4096
+_MOST_OUTCOMES = 2_000_000
+
+
+class _Edge(NamedTuple):
+    """Where a task's range ends. `counters` are those that can really pass it."""
+
+    leaving: Bools
+    counters: list[int]
+    fault: str | None
+    closed: dict[tuple[float, bool], Task]
+    grown: list[Task | None]
+
+
+def product_of(task: Task) -> Product | None:
+    return None if task.model is None else task.model._product
+
+
+def _edge_of(task: Task, product: Product) -> _Edge:
+    model = task._require_model("Solving")
+    known, key = product.remembered, (task.discount, task.time_limit, task._success)
+    if key not in known:
+        routes, offsets = Routes(model), model._outcomes.offsets
+        beyond = (
+            product.by_outcome(product.moves.beyond, offsets) * ~product.ground._outcomes.terminated[product.source]
+        )
+        possible = routes.within(task.time_limit)
+        bits = int(np.bitwise_or.reduce(beyond[possible], initial=0))
+        counters = [at for at in range(len(product.tabulated.configurations.bounds)) if bits >> min(at, 62) & 1]
+        fault = None
+        if path := routes.to_any(possible & product.by_outcome(product.moves.negative, offsets)):
+            edge = product.tabulated.machine.edges[product.by_outcome(product.moves.edge, offsets)[path[-1]]]
+            fault = (
+                f"The machine's edge {edge} can take a counter below 0, after: {trace_text(trace_of(model, path))}. "
+                "Guard that edge with a test of the counter."
+            )
+        known[key] = _Edge(beyond != 0, counters, fault, {}, [])
+    edge: _Edge = known[key]
+    return edge
+
+
+def refuse_negative_counters(task: Task) -> None:
+    if (product := product_of(task)) and (fault := _edge_of(task, product).fault):
+        raise BellmarkError(fault)
+
+
+def _worth_beyond(task: Task, product: Product) -> tuple[float, float]:
+    """The least and the most that the rest of an episode can be worth, wherever it stands."""
+    machine, ground = product.tabulated.machine, product.ground._outcomes.reward * product.tabulated.keeps_ground_reward
+    last = [edge.reward for edge in machine.edges if edge.to in (*machine.accept, *machine.reject)]
+    going = [
+        machine.default_reward,
+        *(edge.reward for edge in machine.edges if edge.to not in (*machine.accept, *machine.reject)),
+    ]
+    horizon = min(task.time_limit or math.inf, math.inf if task.discount == 1 else 1 / (1 - task.discount))
+
+    def extreme(pick: Callable[..., float]) -> float:
+        extra = pick(ground.min(), ground.max())
+        each_step = pick(0, pick(going) + extra)
+        return float(pick(0, pick(last, default=0) + extra) + (each_step and each_step * horizon))
+
+    return extreme(min), extreme(max)
+
+
+def _closed(task: Task, edge: _Edge, worth: float, *, succeeds: bool) -> Task:
+    """An ordinary task, in which leaving the range ends the episode with `worth` more."""
+    if (worth, succeeds) not in edge.closed:
+        model = task._require_model("Solving")
+        reward = frozen(model._outcomes.reward + task.discount * worth * edge.leaving)
+        closed = task._on(replace(model, _outcomes=model._outcomes._replace(reward=reward), _product=None))
+        vars(closed)["_succeeds"] = frozen(np.where(edge.leaving, succeeds, task._succeeds))
+        edge.closed[worth, succeeds] = closed
+    return edge.closed[worth, succeeds]
+
+
+def _grown(task: Task, product: Product, edge: _Edge) -> Task | None:
+    if not edge.grown:
+        cap, bounds = product.counter_bound, product.tabulated.configurations.bounds
+        most = DEFAULT_COUNTER_BOUND if cap is None else cap
+        wider = tuple(max(min(2 * each, most), each) if at in edge.counters else each for at, each in enumerate(bounds))
+        growth = math.prod((new + 1) / (old + 1) for new, old in zip(wider, bounds, strict=True))
+        try:
+            allowed = wider != bounds and (cap is not None or growth * len(edge.leaving) <= _MOST_OUTCOMES)
+            edge.grown.append(task._on(product.with_bounds(wider)) if allowed else None)
+        except BellmarkError:  # past the limits on size
+            edge.grown.append(None)
+    return edge.grown[0]
+
+
+class Enclosed(NamedTuple, Generic[T]):
+    """`result` was found on `closed`, the ordinary task made from `task`. The truth is within `hidden` of it."""
+
+    result: T
+    task: Task
+    closed: Task
+    hidden: float
+    settled: bool
+
+
+def enclose(
+    task: Task, compute: Callable[[Task], tuple[float, float, T]], tolerance: float, *, of_success: bool = False
+) -> Enclosed[T]:
+    """`compute` gives an ordinary task's figure, its error and a result. The smallest range that will do is kept."""
+    found: list[tuple[float, T, Task, Task]] = []
+    while True:
+        refuse_negative_counters(task)
+        product = product_of(task)
+        edge = None if product is None else _edge_of(task, product)
+        if product is None or edge is None or not edge.counters:
+            figure, error, result = compute(task)
+            found.append((figure, result, task, task))
+            highest, settled = figure + error * (len(found) > 1), True
+            break
+        low, high = (0.0, 0.0) if of_success else _worth_beyond(task, product)
+        provable = math.isfinite(low + high)
+        closed = _closed(task, edge, low if provable else 0.0, succeeds=False)
+        figure, _, result = compute(closed)
+        found.append((figure, result, task, closed))
+        if provable:
+            highest = math.fsum(compute(_closed(task, edge, high, succeeds=True))[:2])
+            settled = _apart(highest, figure) <= tolerance / 2
+        else:
+            highest, settled = math.nan, len(found) > 1 and _apart(found[-2][0], figure) <= tolerance / 2
+        wider = None if settled else _grown(task, product, edge)
+        if wider is None:
+            break
+        task = wider
+    kept = next(
+        each
+        for each in found
+        if _apart(each[0], figure) <= tolerance / 4 and (each is found[-1] or not math.isnan(highest) or settled)
+    )
+    return Enclosed(*kept[1:], math.inf if math.isnan(highest) else _apart(highest, kept[0]), settled)
+
+
+def _apart(one: float, other: float) -> float:
+    return 0.0 if one == other else abs(one - other)
+
+
+def hidden_note(enclosed: Enclosed[T], figure: str) -> str:
+    """What a reader must know where more than rounding is hidden."""
+    product = product_of(enclosed.task)
+    assert product is not None
+    found = f"{figure} was found with {product.tabulated.configurations}."
+    if math.isfinite(enclosed.hidden):
+        return f"{found} Higher counts may add up to {enclosed.hidden:.2g} to it. Raise counter_bound to narrow that."
+    change = (
+        "It no longer changes as that range grows"
+        if enclosed.settled
+        else "It had not settled when the range reached its cap"
+    )
+    return f"{found} {change}. With no time limit and no discount, nothing proves that higher counts do not matter."
