@@ -176,7 +176,7 @@ class Task:
         if self._model is None:
             raise BellmarkError(
                 f"{job} needs a model, and {self.name} is live: {self.live_reason}. "
-                "Use run, or evaluate in Python, which sample episodes; or estimate a model with the setting estimate=true."
+                "Use run, or evaluate in Python, which sample episodes; or set estimate=true to estimate a model."
             )
         return self._model
 

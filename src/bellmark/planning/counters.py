@@ -59,8 +59,8 @@ def _edge_of(task: Task, product: Product) -> _Edge:
                 "Guard that edge with a test of the counter."
             )
         known[key] = _Edge(beyond != 0, counters, fault, {}, [])
-    edge: _Edge = known[key]
-    return edge
+    found: _Edge = known[key]
+    return found
 
 
 def refuse_negative_counters(task: Task) -> None:

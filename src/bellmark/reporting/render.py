@@ -41,7 +41,7 @@ def show(tables: Iterable[Table], console: Console) -> None:
 
 
 def _fitted(table: Table, console: Console) -> rich.table.Table:
-    """A narrow terminal drops the dispensable columns and wraps the text. Figures are never cut, even if they overrun."""
+    """A narrow terminal drops the dispensable columns and wraps the text. Figures are never cut."""
     room = console.width if console.is_terminal else _WIDEST
     for count in range(len(table.dispensable) + 1):
         grid = _grid(table, [column for column in range(len(table.header)) if column not in table.dispensable[:count]])

@@ -96,7 +96,8 @@ def _(results: Results) -> list[Table]:
         *(["regret", "at planned"] if exact else ["value, 95%", "success, 95%"]),
     ]
     title = (
-        f"{task_title(results.task, results.settings)}: {'part of ' * results.partial}{counted(len(results.seeds), 'seeds')} of "
+        f"{task_title(results.task, results.settings)}: {'part of ' * results.partial}"
+        f"{counted(len(results.seeds), 'seeds')} of "
         f"{counted(results.budget, results.unit)}, {standing_of(results, 'figures')}"
     )
     notes = [
@@ -114,7 +115,7 @@ def _(results: Results) -> list[Table]:
 @tables_of.register
 def _(solution: Solution) -> list[Table]:
     task, fresh = solution._task, solution.fresh
-    title = f"{task_title(task.name, task._origin.settings)}: the {standing(solution.method, solution.value, solution.error_bound, 'optimum')}"
+    title = _title(solution, "the", "optimum")
     row = [number(solution.value, 9), percent(solution.success, 2), bound(solution.error_bound)]
     notes = [
         str(solution.objective),
@@ -144,6 +145,11 @@ def _(solution: Solution) -> list[Table]:
     return [summary, Table("By state", ["state", "best action", "value"], [rows], timed + more * crowded, 2)]
 
 
+def _title(result: Solution | Grade, whose: str, noun: str) -> str:
+    name = task_title(result._task.name, result._task._origin.settings)
+    return f"{name}: {whose} {standing(result.method, result.value, result.error_bound, noun)}"
+
+
 def _action_text(task: Task, action: int) -> str:
     return task._actions.meaning(action) if task._actions.meaning else str(task._actions.name(action))
 
@@ -168,7 +174,7 @@ def _(grade: Grade) -> list[Table]:
         number(grade.regret),
         bound(grade.error_bound),
     ]
-    title = f"{task_title(task.name, task._origin.settings)}: the policy's {standing(grade.method, grade.value, grade.error_bound, 'grade')}"
+    title = _title(grade, "the policy's", "grade")
     tables = [
         Table(
             title,

@@ -94,7 +94,7 @@ class _Explorer:
 
         def judge(state: Ints, reward: Floats, terminated: Bools) -> Bools:
             endings = zip(state.tolist(), reward.tolist(), strict=True)
-            return terminated & np.array([verdicts.get(ending, False) for ending in endings], dtype=bool)
+            return np.where(terminated, [verdicts.get(ending, False) for ending in endings], False)
 
         return replace(rule, judge=judge)
 

@@ -10,6 +10,7 @@ from bellmark.core.live import Environment, layers
 from bellmark.core.model import Model
 from bellmark.core.observations import Combined
 from bellmark.core.table import NotATableError, read_table
+from bellmark.core.task import Task
 from bellmark.sources import known
 from bellmark.sources.classics import classic_base, classic_table, is_classic
 from bellmark.sources.verify import Mismatch, verify

@@ -2,7 +2,8 @@
 
 We play it at random, along the planned policy (which gets where random play rarely does), and by
 the least tried action. Code that we do not know is also played along the task's own optimum, and for
-as long as can be, which exposes a hidden count of steps. Every step must be one that the table allows, and the frequencies must fit.
+as long as can be, which exposes a hidden count of steps.
+Every step must be one that the table allows, and the frequencies must fit.
 """
 
 import math
@@ -97,7 +98,8 @@ def verify(task: Task, session: Session, steps: int, *, thorough: bool) -> str:
         raise Mismatch("reset() does not follow its start distribution")
     if not _fits(model._outcomes.offsets, model._outcomes.probability, seen):
         raise Mismatch("the outcomes of step() do not have the probabilities that its table gives them")
-    return f"{seen.sum():,.0f} steps, over {(tried[model.available] > 0).sum():,} of {model.available.sum():,} state-action pairs"
+    covered = tried[model.available] > 0
+    return f"{seen.sum():,.0f} steps, over {covered.sum():,} of {len(covered):,} state-action pairs"
 
 
 def _explain(
