@@ -1,0 +1,36 @@
+"""What `check` shows. Importing this module registers it with `tables_of`."""
+
+import textwrap
+from dataclasses import replace
+
+from bellmark.core.task import Task
+from bellmark.planning.traces import trace_text
+from bellmark.reporting.tables import Table, _action_text, tables_of
+from bellmark.reporting.text import counted, printable, task_title
+from bellmark.studies.checks.finding import SEVERITIES, Finding
+from bellmark.studies.checks.report import Checked
+
+_WIDTH = 68  # beside the column of severities, that fits 80 columns
+
+
+@tables_of.register
+def _(checked: Checked) -> list[Table]:
+    task, severities = checked._task, [finding.severity for finding in checked.findings]
+    counts = [counted(severities.count(each), f"{each}s") for each in SEVERITIES if each in severities]
+    verdict = ", ".join(["no errors"] * checked.ok + counts) if counts else "no findings"
+    notes = [str(checked.objective), *task._notes]
+    if task.model is not None and checked.objective.success is None:
+        notes.append("To check the reward against success, state one with the setting success.")
+    title = f"{task_title(task.name, task._origin.settings)}: {verdict}"
+    groups = [_rows(task, finding) for finding in checked.findings]
+    return [Table(title, ["severity", "finding"] if groups else [], groups, notes, text_columns=2)]
+
+
+def _rows(task: Task, finding: Finding) -> list[list[str]]:
+    paragraphs = [finding.message]
+    if trace := finding.trace:
+        worded = [replace(step, action=_action_text(task, task._actions.number(step.action))) for step in trace]
+        ends = f"from state {trace[0].state} to {trace[-1].next_state}"
+        paragraphs.append(f"Trace of {counted(len(trace), 'steps')}, {ends}: {trace_text(worded)}.")
+    lines = [line for text in paragraphs for line in textwrap.wrap(printable(text), _WIDTH, break_on_hyphens=False)]
+    return [[finding.severity, finding.code], *(["", line] for line in lines)]
