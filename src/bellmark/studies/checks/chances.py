@@ -21,7 +21,7 @@ class Chances(NamedTuple):
     error: float
     """It covers each of the three."""
     values: Floats
-    """The optimal values, by state."""
+    """The optimal values, by state. Under a time limit, each is for the earliest arrival there."""
     way_to: Callable[[Bools], list[int] | None]
     """A shortest way in which an optimal policy comes to one of these outcomes."""
     way_to_stall: Callable[[], list[int] | None]

@@ -2,6 +2,7 @@
 
 from collections import deque
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,29 +20,38 @@ _FAINTEST = 1e-200  # a chance that is not 0 is kept from underflowing to it
 _MOST_VISITS = 100_000
 
 
+class _Stage(NamedTuple):
+    """With some number of steps left: each node's optimal value, and its least, most and best chance."""
+
+    values: Floats
+    chances: Floats
+
+
+class _Credit(NamedTuple):
+    """By outcome: whether an episode that stops there counts as a success for each of the three chances."""
+
+    least: Bools
+    most: Bools
+    best: Bools
+
+
 def limited_chances(subject: Subject, model: ModelSystem, limit: int, tolerance: float) -> Chances:
     system, start = model.system, subject.model.start
     rule, scratch = limited_tie_rule(system, limit, tolerance), np.empty(int(np.diff(system.first).max()))
-    values, later_values = np.zeros((2, system.end + 1))
-    chances, later_chances = np.zeros((2, system.end + 1, 3))
+    now, later = (_Stage(np.zeros(system.end + 1), np.zeros((system.end + 1, 3))) for _ in range(2))
     worst, changed = np.full(system.end, -1, dtype=np.int32), np.empty(system.end, dtype=np.int32)
-    succeeds, cut = np.array(subject.succeeds), np.array(subject.cut)
+    hopeful = subject.succeeds | subject.cut
+    credit = _Credit(hopeful, hopeful, np.array(subject.succeeds))
+    # Where the task is to last, a wage for each step cannot tell falling on the very last one from staying up.
+    # No learner can aim for that tie, since it does not see the clock.
+    last_credit = credit._replace(least=hopeful | (subject.outcomes.terminated & subject.lasting))
+    # A node matters only while it can be reached in the steps already taken.
+    needed_until = np.where(subject.routes.steps < 0, 0, limit - subject.routes.steps)
     nodes, since, rows = [], [], []
     for time_left in range(1, limit + 1):
-        values, later_values, chances, later_chances = later_values, values, later_chances, chances
-        count, moved = _stage(
-            system,
-            rule,
-            succeeds,
-            cut,
-            time_left == 1,
-            later_values,
-            later_chances,
-            values,
-            chances,
-            worst,
-            changed,
-            scratch,
+        now, later, stage_credit = later, now, last_credit if time_left == 1 else credit
+        count, moved = _advance(
+            system, rule, stage_credit, time_left, needed_until, later, now, worst, changed, scratch
         )
         if count:
             nodes.append(changed[:count].copy())
@@ -53,10 +63,10 @@ def limited_chances(subject: Subject, model: ModelSystem, limit: int, tolerance:
     policy = Choices.from_entries(
         system.end, np.concatenate(nodes), np.concatenate(since), actions, np.ones(len(actions))
     )
-    least, most, best = np.clip(start @ chances[:-1], 0, 1).tolist()
+    least, most, best = np.clip(start @ now.chances[:-1], 0, 1).tolist()
     way_to = partial(_way_to, subject, policy, limit)
     out_of_time = ~subject.outcomes.terminated & ~subject.succeeds
-    return Chances(least, most, best, 0.0, values, way_to, lambda: way_to(out_of_time))
+    return Chances(min(least, most), most, best, 0.0, now.values, way_to, lambda: way_to(out_of_time))
 
 
 def _way_to(subject: Subject, policy: Choices, limit: int, wanted: Bools) -> list[int] | None:
@@ -93,16 +103,14 @@ def _way_to(subject: Subject, policy: Choices, limit: int, wanted: Bools) -> lis
 
 
 @kernel
-def _stage(
+def _advance(
     system: System,
     rule: TieRule,
-    succeeds: Bools,
-    cut: Bools,
-    last: bool,
-    later_values: Floats,
-    later_chances: Floats,
-    values: Floats,
-    chances: Floats,
+    credit: _Credit,
+    time_left: int,
+    needed_until: Ints,
+    later: _Stage,
+    now: _Stage,
     worst: Ints,
     changed: Ints,
     gain: Floats,
@@ -111,10 +119,12 @@ def _stage(
 
     Returns how many nodes, listed in `changed`, have a new one, and whether any figure moved.
     """
-    count, moved, end = 0, False, len(worst)
+    count, moved, end, last = 0, False, len(worst), time_left == 1
+    (values, chances), (later_values, later_chances) = now, later
     for node in range(end):
         low, high, own = system.first[node], system.first[node + 1], later_values[node]
-        if low == high:
+        if low == high or time_left > needed_until[node]:
+            values[node] = own
             continue
         top, size = -np.inf, 0.0
         for row in range(low, high):
@@ -128,9 +138,9 @@ def _stage(
             for entry in range(unsigned(system.offsets[row]), unsigned(system.offsets[row + 1])):
                 chance, target = system.probability[entry], unsigned(system.target[entry])
                 if last or system.target[entry] == end:
-                    row_least += chance * (succeeds[entry] or cut[entry])
-                    row_most += chance * (succeeds[entry] or cut[entry])
-                    row_best += chance * succeeds[entry]
+                    row_least += chance * credit.least[entry]
+                    row_most += chance * credit.most[entry]
+                    row_best += chance * credit.best[entry]
                 else:
                     row_least += chance * later_chances[target, _LEAST]
                     row_most += chance * later_chances[target, _MOST]
