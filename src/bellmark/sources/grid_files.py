@@ -8,6 +8,7 @@ from bellmark.core.model import Model
 from bellmark.errors import BellmarkError
 from bellmark.sources.files import read_text
 from bellmark.worlds.grid import Rules, grid_model, marks_of
+from bellmark.worlds.linearity import linear_in_grid_rewards
 
 _ROW = re.compile(r"\S[^\n]*")
 _NOT_A_CELL = re.compile(r"[^SGH#X.F a-z]")
@@ -15,6 +16,7 @@ _SYNONYMS = str.maketrans("XF ", "#..")
 _KEY = "Use S for a start, G a goal, H a hole, # or X a wall, and a dot, F, a space or a letter from a to z for floor."
 
 
+@linear_in_grid_rewards
 def read_grid(
     path: Path,
     *,

@@ -18,11 +18,13 @@ from bellmark.core.model import Model
 from bellmark.core.outcomes import Listing
 from bellmark.errors import check_count
 from bellmark.worlds.goals import check_reward
+from bellmark.worlds.linearity import linear_in
 
 _MEAN_REQUESTS = (3, 4)
 _MEAN_RETURNS = (3, 2)
 
 
+@linear_in("rental_reward", "move_reward")
 def jacks_car_rental(
     *, max_cars: int = 20, max_move: int = 5, rental_reward: float = 10.0, move_reward: float = -2.0
 ) -> Model:

@@ -2,6 +2,7 @@
 
 from bellmark.core.model import Model
 from bellmark.worlds.grid import Rules, grid_model, marks_of
+from bellmark.worlds.linearity import linear_in_grid_rewards
 
 _MAP = (
     "..........",
@@ -17,5 +18,6 @@ _MAP = (
 )  # fmt: skip
 
 
+@linear_in_grid_rewards
 def l_maze(*, slip: float = 0.0, step_reward: float = 0.0, goal_reward: float = 1.0, hole_reward: float = 0.0) -> Model:
     return grid_model(marks_of(_MAP), Rules(slip, step_reward, goal_reward, hole_reward))

@@ -6,12 +6,14 @@ from bellmark.core.labels import Labels
 from bellmark.core.model import Model
 from bellmark.errors import check_number
 from bellmark.worlds.goals import check_reward, reaching
+from bellmark.worlds.linearity import linear_in
 from bellmark.worlds.listed import Outcome, listed_model
 
 _STATES = Labels("state", 4, names=("red", "green", "across", "hit"))
 _ACTIONS = Labels("action", 2, names=("wait", "walk"))
 
 
+@linear_in("wait_reward", "green_reward", "red_reward")
 def road_crossing(
     *, wait_reward: float = -0.5, green_reward: float = 5.0, red_reward: float = -20.0, green_chance: float = 0.4
 ) -> Model:

@@ -11,12 +11,15 @@ from bellmark.core.model import Model
 from bellmark.core.outcomes import Listing
 from bellmark.worlds.goals import check_reward, reaching
 from bellmark.worlds.grid import marks_of
+from bellmark.worlds.linearity import linear_in
 
 
+@linear_in("left_reward", "right_reward")
 def five_walk(*, left_reward: float = 0.0, right_reward: float = 1.0) -> Model:
     return _walk(5, left_reward, right_reward)
 
 
+@linear_in("left_reward", "right_reward")
 def nineteen_walk(*, left_reward: float = -1.0, right_reward: float = 1.0) -> Model:
     return _walk(19, left_reward, right_reward)
 

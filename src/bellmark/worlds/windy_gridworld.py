@@ -2,6 +2,7 @@
 
 from bellmark.core.model import Model
 from bellmark.worlds.grid import Rules, grid_model, marks_of
+from bellmark.worlds.linearity import linear_in_grid_rewards
 
 _MAP = (
     "..........",
@@ -15,6 +16,7 @@ _MAP = (
 _WIND = (0, 0, 0, 1, 1, 1, 2, 2, 1, 0)
 
 
+@linear_in_grid_rewards
 def windy_gridworld(
     *, slip: float = 0.0, step_reward: float = -1.0, goal_reward: float = -1.0, hole_reward: float = 0.0
 ) -> Model:

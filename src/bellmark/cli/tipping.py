@@ -1,0 +1,41 @@
+"""The `tipping` command."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from bellmark.cli import commands
+from bellmark.errors import BellmarkError, brief
+from bellmark.reporting import tipping as _registers_its_tables  # noqa: F401
+from bellmark.reporting.progress import progress_display
+from bellmark.reporting.tables import tables_of
+from bellmark.sources.files import check_new_file, save_new
+from bellmark.studies.tipping import find_tipping, tipping_record
+
+
+def parse_range(text: str) -> tuple[str, float, float]:
+    key, _, ends = text.partition("=")
+    low, _, high = ends.partition("..")
+    try:
+        # Three dots could be read as 0. to 5, or as 0 to .5.
+        if key.strip() and "..." not in ends:
+            return key.strip(), float(low), float(high)
+    except ValueError:
+        pass
+    raise BellmarkError(f"Could not read --vary {brief(text)}. Write it as KEY=LOW..HIGH, like discount=0.5..0.99.")
+
+
+def tipping(problem: commands.Problem, vary: str, plot: Path | None, output: commands.Output) -> None:
+    key, low, high = parse_range(vary)
+    if plot is not None:
+        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise BellmarkError(f"{plot}: a figure ends in .png, .svg or .pdf.")
+        check_new_file(plot)
+    with progress_display("Finding tipping points") as progress:
+        result = find_tipping(problem.source, key, low, high, replace(problem.request(), report=progress))
+    if plot is not None:
+        from bellmark.reporting.tipping_figures import tipping_file
+
+        save_new(plot, tipping_file(result, plot.suffix.lower()[1:]))
+    output(lambda: tipping_record(result), lambda: tables_of(result))
+    if plot is not None:
+        commands._say(f"The figure is in {plot}")
