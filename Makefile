@@ -28,4 +28,6 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 
 $(VENV)/.installed-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e ".[$*]"
+	@# A peer for cross-checks. Its tabular part needs none of the deep-learning packages that it asks for.
+	$(BIN)/python -m pip install -q --no-deps pyrewardmachines
 	touch $@

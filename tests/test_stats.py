@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 from scipy import stats
 
-from bellmark.stats import summarise, wilson_interval
+from bellmark.stats import summarise, two_way_interval, wilson_interval
 
 
 def test_a_summary_worked_by_hand():
@@ -28,3 +29,18 @@ def test_the_interval_of_a_rate_stays_between_0_and_1():
 def test_wilson_agrees_with_scipy(wins, trials):
     expected = stats.binomtest(wins, trials).proportion_ci(method="wilson")
     assert wilson_interval(wins / trials, trials) == pytest.approx(tuple(expected))
+
+
+def test_the_two_way_interval_covers_the_luck_of_both_seeds_and_worlds():
+    generator = np.random.default_rng(0)
+    tables = (
+        generator.normal(size=(1000, 10, 1))
+        + 2 * generator.normal(size=(1000, 1, 6))
+        + generator.normal(size=(1000, 10, 6))
+    )
+    assert 0.93 < np.mean([low < 0 < high for low, high in map(two_way_interval, tables)]) < 0.98
+
+
+def test_with_one_world_the_two_way_interval_is_students():
+    assert two_way_interval([[1], [2], [6]]) == pytest.approx(summarise([1, 2, 6]).ci95)
+    assert two_way_interval([[1]]) is None

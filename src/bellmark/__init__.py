@@ -28,6 +28,7 @@ _HOMES = {
     "Sarsa": "learning.rules.sarsa",
     "Task": "core.task",
     "Uniform": "learning.action_values",
+    "check": "studies.checks.report",
     "evaluate": "core.sampling",
     "grade": "studies.grading",
     "load": "sources.loading",
@@ -37,6 +38,7 @@ _HOMES = {
     "save_model": "sources.model_files",
     "solve": "planning.solution",
     "train": "learning.training",
+    "transfer": "studies.transfers.study",
     "value_iteration": "planning.textbook",
 }
 __all__ = list(_HOMES)
@@ -63,9 +65,11 @@ if TYPE_CHECKING:
     from bellmark.planning.textbook import value_iteration as value_iteration
     from bellmark.sources.loading import load as load
     from bellmark.sources.model_files import save_model as save_model
+    from bellmark.studies.checks.report import check as check
     from bellmark.studies.grading import grade as grade
     from bellmark.studies.running import run as run
     from bellmark.studies.store import load_results as load_results
+    from bellmark.studies.transfers.study import transfer as transfer
 
 
 def __getattr__(name: str) -> Any:

@@ -42,6 +42,25 @@ def mean_interval(samples: ArrayLike) -> Interval | None:
     return mean - half, mean + half
 
 
+def two_way_interval(table: ArrayLike) -> Interval | None:
+    """For the mean of a table whose rows and columns are both random draws, such as seeds by worlds.
+
+    The variances of the two sets of means add, with Welch and Satterthwaite's degrees of freedom.
+    Both include the noise of single cells, so the interval errs on the wide side.
+    """
+    from scipy.special import stdtrit
+
+    values = np.asarray(table, dtype=float)
+    means = [each for each in (values.mean(axis=0), values.mean(axis=1)) if len(each) > 1]
+    parts = [((mean_and_sd(each)[1] or 0.0) ** 2 / len(each), len(each) - 1) for each in means]
+    variance, mean = sum(part for part, _ in parts), float(values.mean())
+    if variance == 0:
+        return (mean, mean) if parts else None
+    freedom = 1 / sum((part / variance) ** 2 / degrees for part, degrees in parts)
+    half = float(stdtrit(freedom, 0.975)) * math.sqrt(variance)
+    return mean - half, mean + half
+
+
 def wilson_interval(rate: float, trials: int) -> Interval:
     """Wilson's score interval for a rate, which stays honest at 0% and 100%."""
     pull = _Z**2 / trials

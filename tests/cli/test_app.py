@@ -120,6 +120,36 @@ def test_grade_as_a_gate(bellmark, gate, status):
     assert (done.status, "Failed" in done.err) == (status, bool(status))
 
 
+def test_check_fails_on_an_error_and_passes_on_a_warning(bellmark):
+    bad, good = bellmark("check bellmark/RoadCrossing-v0 --set wait_reward=-12 --json"), bellmark("check Taxi-v4")
+    assert (bad.status, good.status) == (1, 0)
+    assert {"code", "severity", "message", "trace"} <= set(bad.json["findings"][0])
+    assert "threshold-above-optimum" in good.out
+
+
+def test_a_machine_from_solve_to_grade(bellmark):
+    task = f"bellmark/LetterWorld-v0 --machine {DATA / 'letters.toml'} --discount 0.99"
+    assert bellmark(f"solve {task} --out p.csv --json").json["optimum"]["value"] == pytest.approx(0.0643163289)
+    assert bellmark(f"grade {task} p.csv --max-regret 1e-7").status == 0
+
+
+def test_transfer_shows_the_fall_beside_the_optimum_and_the_ties(bellmark):
+    done = bellmark(
+        "transfer FrozenLake-v1 --set is_slippery=false --vary is_slippery=true --learner q-learning --seeds 3 --out out"
+    )
+    assert {"100.0%", "74.42%", "0.0375", "0.0448"} <= set(done.out.split())
+    assert Path("out/transfer.png").exists()
+    assert bellmark("grade FrozenLake-v1 out --json").json["value"] == pytest.approx(0.041, abs=0.004)
+
+
+def test_transfer_as_json(bellmark):
+    line = "transfer Taxi-v4 --discount 0.9 --vary is_rainy=false,true --vary discount=0.99,1 --episodes 1 --seeds 1 --json"
+    targets = bellmark(line).json["targets"]
+    assert [each["optimum"]["value"] for each in targets] == pytest.approx([6.3274643, 7.93, 2.2476293, 3.9545745])
+    assert targets[2]["name"] == "is_rainy=true, discount=0.99"
+    assert {"name", "value", "success", "planned"} <= set(targets[0]["learners"][0])
+
+
 def test_list(bellmark):
     assert {"Taxi-v4", "is_rainy=false", "bellmark/DynaMaze-v0", "expected-sarsa", "gamma"} <= set(
         bellmark("list").out.split()
@@ -141,6 +171,15 @@ def test_list(bellmark):
         ("run Taxi-v4 --discount 0.9 --set discount=0.8", "set twice"),
         ("solve FrozenLake-v1 --out p.npy --plot p.png", "depends on the time left"),
         ("solve FrozenLake-v1 --out p.pkl", "ends in .csv"),
+        ("transfer FrozenLake-v1 --vary map_name=8x8", "has 64 states, and that has 16"),
+        ("transfer FrozenLake-v1 --vary slippery=true", "Did you mean 'is_slippery'"),
+        ("transfer bellmark/RandomLake-v0 --vary view=neighbours", "does not match"),
+        ("transfer bellmark/RandomLake-v0 --vary map_seed=", "Write KEY=a,b,c"),
+        ("transfer bellmark/RandomLake-v0 --vary map_seed=9..1", "reversed"),
+        ("transfer bellmark/RandomLake-v0 --vary slip=0.1..0.5", "whole numbers"),
+        ("transfer bellmark/RandomLake-v0 --vary map_seed=1..999999999999", "limit of 2,000"),
+        ("transfer bellmark/RandomLake-v0 --vary map_seed=1 --train-on map_seed=1..999999999999", "limit of 50,000"),
+        ("transfer bellmark/RandomLake-v0 --vary map_seed=1 --train-on size=4,6", "does not match"),
         ("solve Taxi-v4 --plot p.png", "Only a grid"),
         ("grade Taxi-v4 missing.npy", "no file or folder"),
         ("grade Taxi-v4 file --min-success 95", "from 0 to 1"),

@@ -44,6 +44,18 @@ MachineFile = Annotated[
     str | None, typer.Option(metavar="FILE", help="A reward machine (.toml or .txt) over the source.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of a table.")]
+Learners = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME[:key=value,...]", help="Repeat it for more.  [default: q-learning, sarsa and expected-sarsa]"
+    ),
+]
+Episodes = Annotated[int | None, typer.Option(metavar="N", help="The budget for each seed.  [default: 20000]")]
+Steps = Annotated[int | None, typer.Option(metavar="N", help="The budget in steps instead.")]
+Seeds = Annotated[int | None, typer.Option(metavar="N", help="How many seeds.  [default: 30, or 5 when live]")]
+Workers = Annotated[int | None, typer.Option(metavar="N", help="Seeds trained at once.  [default: one for each core]")]
+Folder = Annotated[Path | None, typer.Option(metavar="DIR", help="Where results go.  [default: runs/<task>-<time>]")]
+Live = Annotated[bool, typer.Option("--live", help="Step the real environment, and sample the figures.")]
 Tolerance = Annotated[float, typer.Option(metavar="X", help="The absolute error to stay within.")]
 
 
@@ -65,26 +77,13 @@ def _options(
 @app.command()
 def run(
     source: Source,
-    learner: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME[:key=value,...]", help="Repeat it for more.  [default: q-learning, sarsa and expected-sarsa]"
-        ),
-    ] = None,
-    episodes: Annotated[
-        int | None, typer.Option(metavar="N", help="The budget for each seed.  [default: 20000]")
-    ] = None,
-    steps: Annotated[int | None, typer.Option(metavar="N", help="The budget in steps instead.")] = None,
-    seeds: Annotated[
-        int | None, typer.Option(metavar="N", help="How many seeds.  [default: 30, or 5 when live]")
-    ] = None,
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", help="Seeds trained at once.  [default: one for each core]")
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The folder for the results.  [default: runs/<task>-<time>]")
-    ] = None,
-    live: Annotated[bool, typer.Option("--live", help="Step the real environment, and sample the figures.")] = False,
+    learner: Learners = None,
+    episodes: Episodes = None,
+    steps: Steps = None,
+    seeds: Seeds = None,
+    workers: Workers = None,
+    out: Folder = None,
+    live: Live = False,
     settings: Settings = None,
     discount: Discount = None,
     time_limit: TimeLimit = None,
@@ -96,7 +95,7 @@ def run(
 
     problem = commands.Problem(source, settings, discount, time_limit, machine, live)
     with commands.Output(as_json) as output:
-        commands.run(problem, learner, episodes, steps, seeds, workers, out, output)
+        commands.run(problem, commands.Training(learner, episodes, steps, seeds, workers, out), output)
 
 
 @app.command()
@@ -159,6 +158,56 @@ def grade(
         passed = commands.grade(problem, policy, max_regret, min_success, tolerance, output)
     if not passed:
         raise typer.Exit(1)
+
+
+@app.command()
+def check(
+    source: Source,
+    settings: Settings = None,
+    discount: Discount = None,
+    time_limit: TimeLimit = None,
+    machine: MachineFile = None,
+    as_json: Json = False,
+) -> None:
+    """Look for faults in the model, the machine and the reward, before any training."""
+    from bellmark.cli import commands
+
+    with commands.Output(as_json) as output:
+        passed = commands.check(commands.Problem(source, settings, discount, time_limit, machine), output)
+    if not passed:
+        raise typer.Exit(1)
+
+
+@app.command()
+def transfer(
+    source: Source,
+    vary: Annotated[
+        list[str], typer.Option(metavar="KEY=VALUES", help="Worlds to grade on: a,b,c or 1..40. Several make a grid.")
+    ],
+    train_on: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUES", help="Worlds to draw from for each episode.")
+    ] = None,
+    learner: Learners = None,
+    episodes: Episodes = None,
+    steps: Steps = None,
+    seeds: Seeds = None,
+    workers: Workers = None,
+    out: Folder = None,
+    live: Live = False,
+    settings: Settings = None,
+    discount: Discount = None,
+    time_limit: TimeLimit = None,
+    machine: MachineFile = None,
+    as_json: Json = False,
+) -> None:
+    """Train on one world, and grade the frozen policies on its variants."""
+    from bellmark.cli import commands
+
+    problem = commands.Problem(source, settings, discount, time_limit, machine, live)
+    with commands.Output(as_json) as output:
+        commands.transfer(
+            problem, vary, train_on or (), commands.Training(learner, episodes, steps, seeds, workers, out), output
+        )
 
 
 @app.command("list")

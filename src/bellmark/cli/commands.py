@@ -4,13 +4,14 @@ import json
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from rich.console import Console
 
-from bellmark.cli.values import parse_learner, parse_pairs, parse_value
+from bellmark.cli.values import parse_axes, parse_learner, parse_pairs, parse_value
 from bellmark.core.limits import limits_in_force
 from bellmark.core.task import Task
 from bellmark.errors import BellmarkError, check_number
@@ -27,6 +28,7 @@ from bellmark.sources.request import Request
 from bellmark.studies import grading, policies, running
 from bellmark.studies.catalogue import catalogue
 from bellmark.studies.records import grade_record, plain, solution_record
+from bellmark.studies.results import Stored
 from bellmark.studies.store import default_folder, results_record
 
 
@@ -41,7 +43,7 @@ class Problem:
     machine: str | None
     live: bool = False
 
-    def load(self) -> Task:
+    def request(self) -> Request:
         own: dict[str, Any] = {"live": True} if self.live else {}
         if self.discount is not None:
             own["discount"] = self.discount
@@ -53,8 +55,11 @@ class Problem:
             self.settings or ()
         ):  # as for `python -m`, a module may be in the current folder
             sys.path.append(str(Path.cwd()))
+        return Request(parse_pairs(self.settings or ()), own)
+
+    def load(self) -> Task:
         with progress_display("Estimating a model") as progress:
-            return load_task(self.source, Request(parse_pairs(self.settings or ()), own, progress))
+            return load_task(self.source, replace(self.request(), report=progress))
 
 
 @dataclass(frozen=True)
@@ -89,32 +94,58 @@ class Output:
             show(tables(), Console(file=self._stream, highlight=False))
 
 
-def run(
-    problem: Problem,
-    learner_texts: Sequence[str] | None,
-    episodes: int | None,
-    steps: int | None,
-    seeds: int | None,
-    workers: int | None,
-    out: Path | None,
-    output: Output,
-) -> None:
-    learners = [parse_learner(text) for text in learner_texts] if learner_texts else None
-    task, interrupted = problem.load(), False
-    folder = out or default_folder(task.name)
+@dataclass(frozen=True)
+class Training:
+    """The options that `run` and `transfer` share."""
+
+    learners: Sequence[str] | None
+    episodes: int | None
+    steps: int | None
+    seeds: int | None
+    workers: int | None
+    out: Path | None
+
+    def arguments(self) -> dict[str, Any]:
+        learners = [parse_learner(text) for text in self.learners] if self.learners else None
+        return {
+            "learners": learners,
+            "episodes": self.episodes,
+            "steps": self.steps,
+            "seeds": self.seeds,
+            "workers": self.workers,
+        }
+
+
+def run(problem: Problem, training: Training, output: Output) -> None:
+    arguments, task = training.arguments(), problem.load()
     title = "Training" if task.model else f"Training live, because {task.live_reason}"
+    _study(partial(running.run, task, **arguments), task.name, title, training.out, output)
+
+
+def transfer(
+    problem: Problem, vary: Sequence[str], train_on: Sequence[str], training: Training, output: Output
+) -> None:
+    from bellmark.studies.transfers.study import Plan, run_transfer
+
+    plan = partial(
+        Plan, vary=parse_axes("--vary", vary), train_on=parse_axes("--train-on", train_on), **training.arguments()
+    )
+    name = f"{Path(problem.source).name}-transfer"
+    _study(
+        lambda **rest: run_transfer(problem.source, problem.request(), plan(**rest)),
+        name,
+        "Training",
+        training.out,
+        output,
+    )
+
+
+def _study(job: Callable[..., Stored], name: str, title: str, out: Path | None, output: Output) -> None:
+    """Run `job` with a folder and a progress display, and show its results even if Ctrl-C cuts it short."""
+    folder, interrupted = out or default_folder(name), False
     try:
         with progress_display(title) as progress:
-            results = running.run(
-                task,
-                learners,
-                episodes=episodes,
-                steps=steps,
-                seeds=seeds,
-                workers=workers,
-                out=folder,
-                progress=progress,
-            )
+            results = job(out=folder, progress=progress)
     except running.Interrupted as interruption:
         results, interrupted = interruption.results, True
     finally:
@@ -125,6 +156,15 @@ def run(
     _say(f"{'Partial results' if results.partial else 'Results'} are in {results.folder}")
     if interrupted:
         raise KeyboardInterrupt
+
+
+def check(problem: Problem, output: Output) -> bool:
+    """Returns whether it found no error."""
+    from bellmark.studies.checks import report
+
+    checked = report.check(problem.load())
+    output(lambda: report.check_record(checked), lambda: tables_of(checked))
+    return checked.ok
 
 
 def solve(problem: Problem, out: Path | None, plot: Path | None, tolerance: float, output: Output) -> None:
@@ -168,7 +208,7 @@ def grade(
                 f"--min-success needs a rule for success, and {task.name} states none. Try --set success=terminated."
             )
     task._require_model("Exact grading")
-    with limits_in_force(parse_pairs(problem.settings or ()).get("limits")):
+    with limits_in_force(problem.request().settings.get("limits")):
         policy, chosen = policies.open_policy(task, file.path, file.learner, file.seed, file.encoding)
     if chosen:
         _say(f"Grading {chosen}")

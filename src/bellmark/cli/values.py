@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date, time
 from typing import Any
 
@@ -99,6 +99,26 @@ def parse_pairs(pairs: Iterable[str]) -> dict[str, Any]:
         as_typed = name in _NAMES_A_STATE and not group and (name, text.strip().lower()) != ("success", "none")
         into[name] = _parse_states(text) if as_typed else parse_value(text)
     return settings
+
+
+def parse_axes(option: str, pairs: Iterable[str]) -> dict[str, Sequence[Any]]:
+    """`KEY=a,b,c`, or `KEY=1..40` for the whole numbers from one to the other."""
+    axes: dict[str, Sequence[Any]] = {}
+    for pair in pairs:
+        key, _, text = (part.strip() for part in pair.partition("="))
+        if key in axes:
+            raise BellmarkError(f"{option} names {key} twice. List all its values at once.")
+        if span := re.fullmatch(r"([+-]?\d{1,18})\.\.([+-]?\d{1,18})", text):
+            axes[key] = range(int(span[1]), int(span[2]) + 1)
+            if not axes[key]:
+                raise BellmarkError(f"{option} {pair}: the range is reversed. Put the lower end first.")
+        elif not key or not split_commas(text) or re.fullmatch(r"[-+.\de]*\.\.[-+.\de]*", text):
+            raise BellmarkError(
+                f"Could not read {option} {brief(pair)}. Write KEY=a,b,c, or KEY=1..40 for whole numbers."
+            )
+        else:
+            axes[key] = [parse_pairs([f"{key.rpartition('.')[2]}={each}"]).popitem()[1] for each in split_commas(text)]
+    return axes
 
 
 def parse_learner(text: str) -> Learner:

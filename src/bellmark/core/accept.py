@@ -58,14 +58,11 @@ def as_choices(policy: Any, task: Task) -> Choices:
     """`policy` as a table over the task's states, with no action that the model makes unavailable."""
     shape = len(task._states), len(task._actions)
     available = np.ones(shape, dtype=bool) if task.model is None else task.model.available
-    if isinstance(policy, Policy):
-        choices = _from_policy(policy, task)
-    elif function := as_function(policy, task):
-        choices = _from_function(lambda state: function(task._states.encode(state)), task, available)
-    elif isinstance(policy, Mapping):
-        choices = _from_dict(policy, task, available)
+    if task._view is None or _is_for_states(policy, task):
+        choices = _in_any_form(policy, task, available)
     else:
-        choices = _from_array(policy, task, available)
+        seen = _in_any_form(policy, task._live()._seeing(task._view.rows), task._view.available)
+        choices = seen.rows(task._view.row_of.astype(np.int64))
     state = owners(choices.offsets)
     matters = any_in_row(available)[state]
     for entry in np.flatnonzero(matters & ~available[state, choices.action])[:1]:
@@ -75,6 +72,32 @@ def as_choices(policy: Any, task: Task) -> Choices:
     return Choices.from_entries(
         shape[0], state[matters], choices.since[matters], choices.action[matters], choices.weight[matters]
     )
+
+
+def _is_for_states(policy: Any, task: Task) -> bool:
+    """On a task that shows less than its states, a policy is for its observations unless it clearly is not."""
+    if isinstance(policy, Policy) and not policy._by_number:
+        return (
+            policy._states.kind == "state" and task._rows.kind == "observation" and not policy._states.met_so_far
+        ) or policy._states is task._states
+    rows = (
+        len(policy._states)
+        if isinstance(policy, Policy)
+        else len(policy)
+        if isinstance(policy, list) or (isinstance(policy, np.ndarray) and policy.ndim)
+        else None
+    )
+    return rows == len(task._states) != len(task._rows)
+
+
+def _in_any_form(policy: Any, task: Task, available: Bools) -> Choices:
+    if isinstance(policy, Policy):
+        return _from_policy(policy, task)
+    if function := as_function(policy, task):
+        return _from_function(lambda state: function(task._states.encode(state)), task, available)
+    if isinstance(policy, Mapping):
+        return _from_dict(policy, task, available)
+    return _from_array(policy, task, available)
 
 
 def completed(choices: Choices, available: Bools) -> Choices:
@@ -117,7 +140,7 @@ def _from_policy(policy: Policy, task: Task) -> Choices:
         raise BellmarkError(
             f"The policy was made for other bins than those of {task.name}. Load it with the same bins."
         )
-    states, actions = _matched(task._states, policy._states), _matched(policy._actions, task._actions)
+    states, actions = matched(task._states, policy._states), matched(policy._actions, task._actions)
     if states is None or actions is None:
         raise BellmarkError(
             f"The policy is for {len(policy._states):,} states and {len(policy._actions):,} actions, "
@@ -139,14 +162,14 @@ def _named(labels: Labels) -> bool:
     return names is not None and any(str(name) != str(number) for number, name in enumerate(names))
 
 
-def _matched(wanted: Labels, given: Labels) -> Ints | None:
+def matched(wanted: Labels, given: Labels) -> Ints | None:
     """For each of `wanted`, its number among `given`; -1 for a count past its range, or an observation never met."""
     if wanted is not given and isinstance(wanted, ProductLabels) and isinstance(given, ProductLabels):
-        ground = _matched(wanted.ground, given.ground)
+        ground = matched(wanted.ground, given.ground)
         return None if ground is None else wanted.numbers_in(given, ground)
     if wanted is given or wanted.names is None or given.names is None:
         return np.arange(len(wanted)) if len(wanted) == len(given) else None
-    if wanted.kind == "state" and given.met_so_far:
+    if given.met_so_far:
         return np.array([-1 if (number := given.find(name)) is None else number for name in wanted.names], dtype=int)
     try:
         return np.array([given.number(name) for name in wanted.names])

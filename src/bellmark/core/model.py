@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from bellmark.core.product import Product
 from bellmark.core.success import Success
 from bellmark.core.table import read_table, table_labels
 from bellmark.errors import ModelError
+
+if TYPE_CHECKING:
+    from bellmark.core.view import View
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -42,6 +45,7 @@ class Model:
     _product: Product | None = None
     _coverage: Coverage | None = None
     _checked_by_sampling: bool = False
+    _view: "View | None" = None
     _notes: tuple[str, ...] = ()
 
     @classmethod

@@ -25,6 +25,7 @@ class Purpose(IntEnum):
     INITIAL_VALUES = 2
     EVALUATED_POLICY = 3
     EVALUATED_MODEL = 4
+    ACTION_NOISE = 5
 
 
 def new_stream(seed: int, purpose: Purpose) -> Stream:

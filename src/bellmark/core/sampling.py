@@ -99,18 +99,9 @@ def evaluate(
     seed = check_count("seed", seed, 0, FIRST_TRAINING_SEED - episodes)
     max_steps = check_count("max_steps", max_steps, 1, MAX_TIME_LIMIT)
     function = as_function(policy, problem)
-    own, its = problem._states, getattr(policy, "_states", None)
-    if isinstance(own, ProductLabels) and isinstance(its, ProductLabels) and not problem._open_ended:
-        as_choices(policy, problem)  # which refuses a policy for another task
-        problem = problem._live()._seeing(
-            ProductLabels.of(own.ground, replace(own.configurations, bounds=its.configurations.bounds))
-        )
-    elif function is None and problem._open_ended and problem.model is None:
-        problem = problem._seeing(observations_of(policy, problem))
+    problem = problem if function else live_view(problem, policy)
     with session_of(problem) as session:
-        choose: Chooser = (
-            following(as_choices(policy, problem)) if function is None else lambda *_: function(session.observation)
-        )
+        choose = following(as_choices(policy, problem)) if function is None else _asking(function, problem, session)
         sampled = play(problem, session, choose, range(seed, seed + episodes), max_steps)
     if sampled.capped:
         warn(
@@ -118,6 +109,22 @@ def evaluate(
             "The figures cover those steps only. Raise max_steps, or give the task a time limit."
         )
     return sampled
+
+
+def live_view(task: Task, policy: Any) -> Task:
+    """`task`, with rows for all that `policy` knows, where the task's own rows do not cover every observation."""
+    own, its = task._states, getattr(policy, "_states", None)
+    if isinstance(own, ProductLabels) and isinstance(its, ProductLabels) and not task._open_ended:
+        as_choices(policy, task)  # which refuses a policy for another task
+        wider = replace(own.configurations, bounds=its.configurations.bounds)
+        return task._live()._seeing(ProductLabels.of(own.ground, wider))
+    return task._seeing(observations_of(policy, task)) if task._open_ended and task.model is None else task
+
+
+def _asking(function: Callable[[Any], int], task: Task, session: Session | ModelSession) -> Chooser:
+    if (view := task._view) is None:
+        return lambda *_: function(session.observation)
+    return lambda state, *_: function(view.rows.encode(view.row_of[state]))
 
 
 def on_fresh_episodes(task: Task, choices: Choices) -> Sampled:

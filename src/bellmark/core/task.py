@@ -15,6 +15,7 @@ from bellmark.core.live import Environment
 from bellmark.core.model import Model
 from bellmark.core.product import Tabulated
 from bellmark.core.success import TRUNCATED, Success, success_rule
+from bellmark.core.view import View
 from bellmark.errors import BellmarkError, brief, check_count, check_number
 
 MAX_TIME_LIMIT = 10**9
@@ -126,6 +127,19 @@ class Task:
         return dict(zip(within.counters, within.bounds, strict=True)) if within and within.counters else None
 
     @property
+    def _view(self) -> View | None:
+        return None if self._model is None else self._model._view
+
+    @property
+    def _rows(self) -> Labels:
+        """What a learner sees, and so what the rows of its table stand for."""
+        return self._states if self._view is None else self._view.rows
+
+    @property
+    def _available_by_row(self) -> Bools:
+        return self._require_model("Training").available if self._view is None else self._view.available
+
+    @property
     def _open_ended(self) -> bool:
         return self._origin.environment is not None and self._origin.environment.open_ended
 
@@ -133,6 +147,8 @@ class Task:
     def _notes(self) -> tuple[str, ...]:
         """What a reader of any figure from this task should know."""
         notes = [*(self._model._notes if self._model else ()), *([str(self.coverage)] if self.coverage else ())]
+        if self._rows.kind == "observation" and self._model is not None:
+            notes.append("A learner sees less than the state. The optimum assumes that the whole state is seen.")
         if self._origin.environment is not None and not self._origin.environment.reproducible:
             notes.append(
                 "This is not reproducible: a seed does not fix what the environment does. "

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bellmark.core import replay, sampler, view
 from bellmark.core.arrays import Bools, Floats, Ints
 from bellmark.core.labels import Labels
 from bellmark.core.live import Session
@@ -85,12 +86,21 @@ class Agent:
             new_replay, counterfactual=learner.counterfactual, shaping=learner.shaping, gamma=learner.gamma
         )
         if task.model is not None:
-            self._available, product = task.model.available, task.model._product
-            if product is None:
-                self._world = new_sampler(task.model, stream)
-            else:
+            self._available, product, self._chunk = task._available_by_row, task.model._product, 2**12
+            if product is not None:
                 self._world = new_product_sampler(product, stream, replaying(product.tabulated, product.moves))
-            self._loop, self._chunk = compiled_loop(kind, product is not None), 2**16 if product is None else 2**8
+                self._loop = compiled_loop(kind, replay)
+            elif task._view is not None:
+                self._world = view.ViewSampler(
+                    new_sampler(task.model, stream), task._view.row_of, np.zeros(1, np.uint32)
+                )
+                self._loop = compiled_loop(kind, view)
+            else:
+                self._world, self._loop, self._chunk = (
+                    new_sampler(task.model, stream),
+                    compiled_loop(kind, sampler),
+                    2**16,
+                )
             self._memory = learner._new_memory(self._available, seed)
         else:
             assert session is not None
@@ -134,7 +144,7 @@ class Agent:
     @property
     def observations(self) -> Labels:
         """What the rows stand for. There may be spare rows after them."""
-        return self._task._states if self._session is None else self._session.labels()
+        return self._task._rows if self._session is None else self._session.labels()
 
     @property
     def spent(self) -> int:

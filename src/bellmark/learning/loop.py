@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from functools import cache
+from types import ModuleType
 from typing import Any, NamedTuple
 
-from bellmark.core import replay, sampler
+from bellmark.core import replay
 from bellmark.core.arrays import Floats, Ints
 from bellmark.core.random import Stream
 from bellmark.core.replay import experience, replay_count
@@ -107,6 +108,9 @@ def make_loop(
 
 
 @cache
-def compiled_loop(kind: type[Learner], replays: bool) -> Loop:
-    world = replay if replays else sampler
-    return kernel(make_loop(kind, world.reset, world.step, replays), name=kind.__name__ + "_on_machines" * replays)
+def compiled_loop(kind: type[Learner], world: ModuleType) -> Loop:
+    """`world` is the module with the `reset` and `step` of one kind of sampler."""
+    return kernel(
+        make_loop(kind, world.reset, world.step, world is replay),
+        name=f"{kind.__name__}_{world.__name__.rpartition('.')[2]}",
+    )

@@ -73,7 +73,7 @@ def seed_list(seeds: int | Iterable[int] | None, task: Task) -> tuple[int, ...]:
 def prepare(task: Task, learners: Iterable[Learner], budget: Budget, seeds: int, workers: int | None) -> Workers:
     """Check that the job fits, and compile before fanning out."""
     staff, learners = Workers.of(workers, processes=task.model is None), list(learners)
-    tables = 8 * len(task._states) * len(task._actions)
+    tables = 8 * len(task._rows) * len(task._actions)
     size = len(learners) * seeds * (tables + (12 * budget.size if budget.unit == "episodes" else 0))
     if size > MAX_TABLE_BYTES:
         raise BellmarkError(
@@ -95,7 +95,7 @@ def prepare(task: Task, learners: Iterable[Learner], budget: Budget, seeds: int,
 def common_rows(task: Task, agents: Sequence[Learned]) -> Labels:
     """The task's own rows, or else every observation that any of `agents` met, in sorted order."""
     if not task._open_ended or task.model is not None:
-        return task._states
+        return task._rows
     met: list[Any] = list({name: None for agent in agents if agent.rows for name in _ground(agent.rows).names or ()})
     try:
         ground = named_observations(sorted(met))

@@ -58,6 +58,14 @@ class Work(Generic[J, R]):
             self._here_and_in_processes(workers)
         self._tick()
 
+    def finish_or_stop(self, workers: Workers) -> bool:
+        """As `finish`, but Ctrl-C only stops it. Returns whether that happened."""
+        try:
+            self.finish(workers)
+        except KeyboardInterrupt:
+            return True
+        return False
+
     def _tick(self) -> None:
         if self._progress:
             self._progress(sum(self._shares) / len(self._shares))

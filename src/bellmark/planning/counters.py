@@ -133,7 +133,7 @@ def enclose(
         if product is None or edge is None or not edge.counters:
             figure, error, result = compute(task)
             found.append((figure, result, task, task))
-            highest, settled = figure + error * (len(found) > 1), True
+            highest, settled = figure + error if len(found) > 1 else figure, True
             break
         low, high = (0.0, 0.0) if of_success else _worth_beyond(task, product)
         provable = math.isfinite(low + high)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bellmark.core.task import Task
 from bellmark.planning.traces import trace_text
-from bellmark.reporting.tables import Table, _action_text, tables_of
+from bellmark.reporting.tables import Table, action_text, tables_of
 from bellmark.reporting.text import counted, printable, task_title
 from bellmark.studies.checks.finding import SEVERITIES, Finding
 from bellmark.studies.checks.report import Checked
@@ -29,7 +29,7 @@ def _(checked: Checked) -> list[Table]:
 def _rows(task: Task, finding: Finding) -> list[list[str]]:
     paragraphs = [finding.message]
     if trace := finding.trace:
-        worded = [replace(step, action=_action_text(task, task._actions.number(step.action))) for step in trace]
+        worded = [replace(step, action=action_text(task, task._actions.number(step.action))) for step in trace]
         ends = f"from state {trace[0].state} to {trace[-1].next_state}"
         paragraphs.append(f"Trace of {counted(len(trace), 'steps')}, {ends}: {trace_text(worded)}.")
     lines = [line for text in paragraphs for line in textwrap.wrap(printable(text), _WIDTH, break_on_hyphens=False)]

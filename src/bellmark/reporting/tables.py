@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import singledispatch
+from importlib import import_module
 
 import numpy as np
 
@@ -46,10 +47,15 @@ class Table:
 
 @singledispatch
 def tables_of(result: object) -> list[Table]:
-    raise TypeError(type(result))
+    """Other modules register the rarer kinds of result, and are imported only when one turns up."""
+    for module in ("findings", "tipping", "transfer"):
+        import_module(f"bellmark.reporting.{module}")
+    if tables_of.dispatch(type(result)) is tables_of.dispatch(object):
+        raise TypeError(type(result))
+    return tables_of(result)
 
 
-def _span(interval: Interval | None, *, rate: bool = False) -> str:
+def span(interval: Interval | None, *, rate: bool = False) -> str:
     if interval is None:
         return UNKNOWN
     return " to ".join(percent(end) if rate else number(end, 4) for end in interval)
@@ -66,7 +72,7 @@ def _(results: Results) -> list[Table]:
         rest = (
             [format(figures.regret, shape), ""]
             if exact
-            else [_span(figures.ci95), _span(figures.success_ci95, rate=True)]
+            else [span(figures.ci95), span(figures.success_ci95, rate=True)]
         )
         return [label, value, "", "", percent(figures.success), "", *rest]
 
@@ -81,7 +87,7 @@ def _(results: Results) -> list[Table]:
         rates = [percent(success.mean), percent(success.sd)] if success else [UNKNOWN, UNKNOWN]
         if learner.regret:
             return [label, *figures, *rates, format(learner.regret.mean, shape), percent(learner.at_planned, 0)]
-        return [label, *figures, *rates, _span(value.ci95), _span(success.ci95 if success else None, rate=True)]
+        return [label, *figures, *rates, span(value.ci95), span(success.ci95 if success else None, rate=True)]
 
     planned = {learner.settings["gamma"]: learner.planned for learner in results.learners if learner.planned}
     references = [reference("optimum", results.optimum)] if results.optimum else []
@@ -134,11 +140,7 @@ def _(solution: Solution) -> list[Table]:
     crowded = len(acting) > MOST_STATES
     shown = acting[np.argsort(-model.start[acting], kind="stable")[:MOST_ROWS]] if crowded else acting
     rows = [
-        [
-            task._states.text(state),
-            _action_text(task, solution.policy.actions[state]),
-            number(solution.values[state], 9),
-        ]
+        [task._states.text(state), action_text(task, solution.policy.actions[state]), number(solution.values[state], 9)]
         for state in shown.tolist()
     ]
     more = [f"And {len(acting) - len(shown):,} more states, after those likeliest at the start. --out writes them all."]
@@ -150,7 +152,7 @@ def _title(result: Solution | Grade, whose: str, noun: str) -> str:
     return f"{name}: {whose} {standing(result.method, result.value, result.error_bound, noun)}"
 
 
-def _action_text(task: Task, action: int) -> str:
+def action_text(task: Task, action: int) -> str:
     return task._actions.meaning(action) if task._actions.meaning else str(task._actions.name(action))
 
 
@@ -160,7 +162,7 @@ def _fresh_note(fresh: Reference | None) -> list[str]:
     success = "" if fresh.success is None else f", and succeeds in {percent(fresh.success)}"
     return [
         "The optimum of an estimated model is biased upward. On fresh episodes of the real environment, its policy "
-        f"has a sampled value of {number(fresh.value, 4)} (95%: {_span(fresh.ci95)}){success}."
+        f"has a sampled value of {number(fresh.value, 4)} (95%: {span(fresh.ci95)}){success}."
     ]
 
 
@@ -186,7 +188,7 @@ def _(grade: Grade) -> list[Table]:
     ]
 
     def named(mistake: Mistake) -> list[str]:
-        words = [_action_text(task, task._actions.number(name)) for name in (mistake.action, *mistake.best_actions)]
+        words = [action_text(task, task._actions.number(name)) for name in (mistake.action, *mistake.best_actions)]
         return [task._states.text(task._states.number(mistake.state)), words[0], ", ".join(words[1:])]
 
     def rest(mistakes: Sequence[Mistake], shown: int) -> list[str]:
@@ -217,9 +219,9 @@ def _(grade: Grade) -> list[Table]:
 
 @tables_of.register
 def _(sampled: Sampled) -> list[Table]:
-    rows = [["value", number(sampled.value, 6), _span(sampled.ci95)]]
+    rows = [["value", number(sampled.value, 6), span(sampled.ci95)]]
     if sampled.success is not None:
-        rows.append(["success", percent(sampled.success, 2), _span(sampled.success_ci95, rate=True)])
+        rows.append(["success", percent(sampled.success, 2), span(sampled.success_ci95, rate=True)])
     capped = [f"{counted(sampled.capped, 'episodes')} did not end, and had to be capped."] if sampled.capped else []
     title = f"Sampled over {counted(sampled.episodes, 'episodes')}, from seed {sampled.seed}"
     return [Table(title, ["figure", "mean", "95% interval"], [rows], [str(sampled.objective), *capped])]

@@ -26,7 +26,7 @@ def column_format(scale: float) -> str:
     """One format for a whole column, giving four or five digits to a value of about `scale`."""
     if not 1e-4 <= scale < 1e9:
         return ".4f" if scale == 0 else ".3e"
-    return f"z.{max(2, 3 - math.floor(math.log10(scale)))}f"
+    return f"z.{max(2, 3 - math.floor(math.log10(scale * 0.999)))}f"
 
 
 def percent(rate: float | None, decimals: int = 1) -> str:

@@ -5,13 +5,18 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
+import gymnasium as gym
+
+from bellmark.core.derived import merged, with_action_noise
 from bellmark.core.labels import Labels, hashable
 from bellmark.core.live import Environment, Session, layers, own_time_limit
+from bellmark.core.observations import Combined
 from bellmark.core.random import FIRST_TRAINING_SEED, Purpose, new_stream
 from bellmark.core.sampling import random_action
 from bellmark.core.task import TRAINING_LIMIT, Origin, Task
-from bellmark.errors import BellmarkError, ModelError, check_count
+from bellmark.errors import BellmarkError, ModelError, check_count, check_number
 from bellmark.sources import known
+from bellmark.sources.alterations import ActionNoise, Observed, observed, users_function
 from bellmark.sources.classics import classic_labels, is_classic
 from bellmark.sources.estimation import DEFAULT_STEPS, estimate_model
 from bellmark.sources.importing import NoModel, import_model, is_harmless, suspect_layer
@@ -34,7 +39,11 @@ def task_of_environment(env: Any, split: Split) -> Task:
         return _ground_task(env, split)
     from bellmark.sources.machine_tasks import task_with_machine  # pydantic is slow to import
 
-    ground = _ground_task(env, split._replace(options=options | {"success": None}))
+    ground = _ground_task(env, split._replace(options=options | {"success": None}), noisy_model=False)
+    if options.get("observe") is not None or ground._view is not None:
+        raise BellmarkError(
+            "A machine cannot be combined with observe or a view: its learner sees the whole ground state."
+        )
     return task_with_machine(env, ground, split._replace(options=options))
 
 
@@ -49,30 +58,52 @@ def _without_machine(env: Any, options: dict[str, Any]) -> tuple[Any, dict[str, 
     return env, options
 
 
-def _ground_task(env: Any, split: Split) -> Task:
-    environment, inner = Environment(env, *_labels(env, split)), env.unwrapped
+def _ground_task(env: Any, split: Split, *, noisy_model: bool = True) -> Task:
+    """Without `noisy_model`, action noise is in the real environment only, and is for the caller to add."""
+    inner, steps = env.unwrapped, _steps_to_estimate(split)
     world = inner._model if isinstance(inner, ModelEnv) else None
     discount, stated = (world._discount, world._success) if world else (1.0, known.stated_success(inner))
-    objective = split.objective(discount, environment.time_limit, stated)
-    origin = Origin(name=split.name, settings=split.passed, environment=environment, live_reason="live was asked for")
-    live = Task._from_origin(None, origin, *objective)  # which checks the objective before any slow work
-    steps = _steps_to_estimate(split)
+    observe, (states, actions) = users_function("observe", split.options.get("observe")), _labels(env, split)
+    noise = check_number("action_noise", split.options.get("action_noise") or 0, 0, 1)
+
+    def live_task(shown: Any, observations: Labels | None, reason: str) -> Task:
+        environment = Environment(ActionNoise(shown, noise, actions) if noise else shown, observations, actions)
+        origin = Origin(name=split.name, settings=split.shown_settings, environment=environment, live_reason=reason)
+        return Task._from_origin(None, origin, *split.objective(discount, environment.time_limit, stated))
+
+    reason = "live was asked for"
     if not (split.options.get("live") or steps):
+        if world and world._view and suspect_layer(env) is None:  # grading follows the states behind the view
+            bare, limit = ModelEnv(replace(world, _view=None)), own_time_limit(env)
+            live = live_task(bare if limit is None else gym.wrappers.TimeLimit(bare, limit), world._states, reason)
+        else:
+            live = live_task(env, states, reason)  # which checks the objective before any slow work
         try:
             model = import_model(env, live)
-            return Task._from_origin(model, replace(origin, live_reason=None), *objective)
-        except NoModel as reason:
-            origin = replace(origin, live_reason=str(reason))
+        except NoModel as cause:
+            reason = str(cause)
         except ModelError as error:
             raise ModelError(f"{split.name}: {error} Check the environment's settings.") from None
+        else:
+            model = merged(with_action_noise(model, noise)[0]) if noise and noisy_model else model
+            model = observed(model, observe) if observe else model
+            return Task._from_origin(
+                model, replace(live._origin, live_reason=None), live.discount, live.time_limit, live._success_setting
+            )
+
+    if observe:
+        live = live_task(Observed(env, observe, None if isinstance(states, Combined) else states), None, reason)
+    else:
+        live = live_task(env, states, reason)
+    environment = live._origin.environment
+    assert environment is not None
     if not _repeats(environment) or (isinstance(inner, Plain) and not inner.seedable):
         environment.not_reproducible()
     if not steps:
-        return Task._from_origin(None, origin, *objective)
+        return live
     model = estimate_model(environment, steps, live.time_limit or TRAINING_LIMIT, stated, split.report)
-    return Task._from_origin(
-        model, replace(origin, live_reason=None), *split.objective(discount, environment.time_limit, model._success)
-    )
+    objective = split.objective(discount, environment.time_limit, model._success)
+    return Task._from_origin(model, replace(live._origin, live_reason=None), *objective)
 
 
 def _steps_to_estimate(split: Split) -> int:
@@ -90,6 +121,8 @@ def _labels(env: Any, split: Split) -> tuple[Labels | None, Labels]:
     untouched = suspect_layer(env) is None and bins is None
     if untouched and isinstance(inner, ModelEnv):
         world = inner._model
+        if world._view is not None:
+            return world._view.rows, world._actions
         return replace(world._states, shows_names=not inner.tabular), replace(world._actions, shows_names=False)
     if untouched and is_classic(inner):
         return classic_labels(inner)

@@ -32,7 +32,17 @@ _READERS = {
     ".npz": ("array_files", "read_npz"),
 }
 _PYTHON_NAME = re.compile(r"(.+\.py|[\w.]+):[^\W\d][\w.]*")
-_NEED_AN_ENVIRONMENT = ("live", "estimate", "bins", "actions", "machine", "events", "counter_bound")
+_NEED_AN_ENVIRONMENT = (
+    "live",
+    "estimate",
+    "bins",
+    "actions",
+    "machine",
+    "events",
+    "counter_bound",
+    "observe",
+    "action_noise",
+)
 
 
 def load(source: Any, /, **settings: Any) -> Task:
@@ -47,6 +57,7 @@ def load(source: Any, /, **settings: Any) -> Task:
     - `bins` cuts continuous observations, and `actions` names the actions of an object with no action space.
     - `estimate` (True, or a number of steps) samples the environment into an estimated model.
     - `machine` is a reward machine or its file; `events` a labelling function; `counter_bound` a cap on counters.
+    - `action_noise` is the chance of a random action; `observe` a function from the state to what a learner sees.
     - `limits` raises the limits on size.
 
     An environment has a model if it has a table that agrees with its `step`. Otherwise the task is

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bellmark.core.arrays import Ints, owners
+from bellmark.core.derived import with_action_noise
 from bellmark.core.live import Environment
 from bellmark.core.model import Model
 from bellmark.core.product import ProductLabels, Tabulated, machine_state
@@ -23,9 +24,9 @@ from bellmark.machines.wrapper import MachineEnv
 from bellmark.planning.counters import refuse_negative_counters
 from bellmark.planning.evaluation import DEFAULT_TOLERANCE
 from bellmark.planning.solution import enclosed_optimum
+from bellmark.sources.alterations import ActionNoise, users_function
 from bellmark.sources.files import as_path
 from bellmark.sources.machine_files import read_machine
-from bellmark.sources.modules import find_named
 from bellmark.sources.request import Split
 from bellmark.sources.verify import Mismatch, verify
 from bellmark.worlds.adapter import ModelEnv
@@ -38,9 +39,10 @@ EventSets = tuple[tuple[frozenset[str], ...], Ints]
 
 def task_with_machine(env: Any, ground: Task, split: Split) -> Task:
     """`ground` is the task that `env` makes by itself."""
-    machine, label = _machine(split.options["machine"]), _labelling(split.options.get("events"))
+    machine, label = _machine(split.options["machine"]), users_function("events", split.options.get("events"))
     cap = split.options.get("counter_bound")
     cap = None if cap is None else check_count("counter_bound", cap, max([0, *machine.counters.values()]), 10**9)
+    noise = split.options.get("action_noise") or 0
     world = env.unwrapped._model if isinstance(env.unwrapped, ModelEnv) else None
     if label is None and world is not None:
         _check_events(machine, world._events.names if world._events else frozenset(), split.name, complete=True)
@@ -49,12 +51,17 @@ def task_with_machine(env: Any, ground: Task, split: Split) -> Task:
         assert ground._origin.environment is not None
         labels = ProductLabels.of(ground._states, tabulated.configurations)
         environment = Environment(
-            MachineEnv(env, machine, label), labels, ground._actions, open_ended=ground._open_ended
+            MachineEnv(ActionNoise(env, noise, ground._actions) if noise else env, machine, label),
+            labels,
+            ground._actions,
+            open_ended=ground._open_ended,
         )
         if not ground._origin.environment.reproducible:
             environment.not_reproducible()
         given = split.options["machine"]
-        settings = split.passed | {"machine": Path(given).name if isinstance(given, str | os.PathLike) else "in Python"}
+        settings = split.shown_settings | {
+            "machine": Path(given).name if isinstance(given, str | os.PathLike) else "in Python"
+        }
         origin = Origin(
             name=split.name, settings=settings, environment=environment, live_reason=reason, tabulated=tabulated
         )
@@ -69,7 +76,11 @@ def task_with_machine(env: Any, ground: Task, split: Split) -> Task:
             )
         if raised is not None:
             _check_events(machine, frozenset().union(*raised[0]), split.name, complete=False)
-            model = product_model(ground.model, machine, *raised, cap)
+            model, which = ground.model, raised[1]
+            if noise and not ground.coverage:  # events follow the action that was really taken
+                model, source = with_action_noise(model, noise)
+                which = which[source]
+            model = product_model(model, machine, raised[0], which, cap)
             assert model._product is not None
             modelled = task(model, model._product.tabulated, None)
             try:
@@ -99,15 +110,6 @@ def _machine(given: Any) -> Machine:
             f"machine must be a file or a bellmark.Machine, not {brief(given)}. Machine.from_pycrm converts pycrm's."
         )
     return given
-
-
-def _labelling(given: Any) -> Callable[..., Any] | None:
-    found = find_named(given) if isinstance(given, str) and ":" in given else given
-    if found is not None and not callable(found):
-        raise BellmarkError(
-            f"events must be a labelling function, or name one as file.py:function, not {brief(given)}."
-        )
-    return found  # type: ignore[no-any-return]
 
 
 def _events_of(model: Model, label: Callable[..., Any] | None) -> EventSets | None:

@@ -16,13 +16,14 @@ _OURS = (
     "machine",
     "events",
     "counter_bound",
+    "observe",
+    "action_noise",
     "bins",
     "actions",
     "live",
     "estimate",
     "limits",
 )
-_RESERVED = ("observe", "action_noise")
 
 
 class Split(NamedTuple):
@@ -32,6 +33,14 @@ class Split(NamedTuple):
     options: dict[str, Any]
     passed: dict[str, Any]
     report: Callable[[float], None]
+
+    @property
+    def shown_settings(self) -> dict[str, Any]:
+        """What tells this world from others of its source."""
+        own = {
+            key: self.options[key] for key in ("action_noise", "observe", "bins") if self.options.get(key) is not None
+        }
+        return self.passed | {key: getattr(value, "__name__", value) for key, value in own.items()}
 
     def objective(self, discount: float, time_limit: int | None, success: Success | None) -> tuple[Any, Any, Any]:
         """The discount, time limit and success that were asked for, or else the source's own, which are given."""
@@ -55,17 +64,13 @@ class Request:
             raise BellmarkError(f"env must be a dict of the environment's settings, not {brief(explicit)}.")
         options, passed = dict(self.flags), dict(explicit)
         for key, value in self.settings.items():
-            ours = key in _OURS + _RESERVED
+            ours = key in _OURS
             if key in (self.flags if ours else explicit):
                 raise BellmarkError(f"{key} is set twice. Set it once.")
             if ours and key in defaults and key not in explicit:
                 raise BellmarkError(
                     f"Both bellmark and {name} take a setting called {key}. Give the source's as env={{{key!r}: ...}} "
                     f"(--set env.{key}=...). Once that is given, a bare {key} is bellmark's."
-                )
-            if key in _RESERVED:
-                raise BellmarkError(
-                    f"{key} is a name that bellmark reserves. To pass it to the source, use env={{{key!r}: ...}}."
                 )
             if key != "env":
                 (options if ours else passed)[key] = value

@@ -50,7 +50,7 @@ def verify(task: Task, session: Session, steps: int, *, thorough: bool) -> str:
     def least_tried(state: int, _: int) -> int:
         return int(np.argmin(tried[state] + generator.random(model.n_actions)))
 
-    ordinary, cut = replace(model, _product=None), task.time_limit or TRAINING_LIMIT
+    ordinary, cut = replace(model, _product=None, _view=None), task.time_limit or TRAINING_LIMIT
     walkers = [
         (best_for(Task(ordinary, discount=0.99)), cut, steps),
         (at_random, cut, steps),

@@ -3,7 +3,8 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import Any
+from types import UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -34,13 +35,19 @@ def fields_of(instance: Any, *, without: tuple[str, ...] = ()) -> dict[str, Any]
     return {name: getattr(instance, name) for name in names if name not in without and not name.startswith("_")}
 
 
-def numbers(value: Any) -> Any:
-    """Undo `plain` for a figure, a sequence of figures or a dict of them."""
-    if isinstance(value, dict):
-        return {key: numbers(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return tuple(map(numbers, value))
-    return None if value is None else float(value)
+def from_plain(kind: Any, value: Any) -> Any:
+    """Undo `plain`, guided by the type `kind`."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):
+        return None if value is None else from_plain(arguments[0], value)
+    if origin in (tuple, list):
+        return origin(from_plain(arguments[0], each) for each in value)
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(value, dict):
+        hints = get_type_hints(kind)
+        return kind(**{each.name: from_plain(hints[each.name], value[each.name]) for each in dataclasses.fields(kind)})
+    if kind is float:
+        return math.nan if value is None else float(value)
+    return value
 
 
 def _heading(result: Solution | Grade) -> dict[str, Any]:

@@ -66,18 +66,42 @@ class LearnerResult:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Results(Displayed):
-    """Learners beside the references. `method` is "exact", "estimated" or "sampled"."""
+class Stored(Displayed):
+    """What every kind of stored result has."""
 
     task: str
     settings: Mapping[str, Any]
-    objective: Objective
-    method: str
     budget: int
     unit: str
-    """What `budget` and `checkpoints` count: "episodes" or "steps"."""
-    checkpoints: tuple[int, ...]
+    """What `budget` counts: "episodes" or "steps"."""
     seeds: tuple[int, ...]
+    notes: tuple[str, ...]
+    partial: bool
+    """The run was interrupted, and each learner holds only the seeds that had finished."""
+    versions: Mapping[str, str]
+    folder: Path | None = None
+    """Where these results are stored, if they are."""
+
+    def _figures(self) -> dict[str, bytes]:
+        raise NotImplementedError
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Store these results in `folder`, which must not hold others, and return where they are."""
+        from bellmark.studies.store import prepare_folder, store
+
+        return store(self, prepare_folder(folder))
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Results(Stored):
+    """Learners beside the references. `method` is "exact", "estimated" or "sampled"."""
+
+    objective: Objective
+    method: str
+    checkpoints: tuple[int, ...]
     optimum: Reference | None
     random: Reference
     fresh: Reference | None
@@ -85,12 +109,6 @@ class Results(Displayed):
     coverage: Coverage | None
     counter_range: Mapping[str, int] | None
     learners: list[LearnerResult]
-    notes: tuple[str, ...]
-    partial: bool
-    """The run was interrupted, and each learner holds only the seeds that had finished."""
-    versions: Mapping[str, str]
-    folder: Path | None = None
-    """Where these results are stored, if they are."""
 
     def to_frame(self) -> "pd.DataFrame":
         """One row for each learner and seed. A figure that is unknown is NaN."""
@@ -123,12 +141,3 @@ class Results(Displayed):
         from bellmark.reporting.curves import curve_files
 
         return curve_files(self)
-
-    def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Store these results in `folder`, which must not hold others, and return where they are."""
-        from bellmark.studies.store import prepare_folder, store
-
-        return store(self, prepare_folder(folder))
-
-    def __repr__(self) -> str:
-        return str(self)

@@ -5,6 +5,8 @@ import platform
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
 
 import gymnasium
 import numba
@@ -14,7 +16,7 @@ import scipy
 import bellmark
 from bellmark.core.labels import Labels
 from bellmark.core.model import Model
-from bellmark.core.sampling import DEFAULT_EPISODES
+from bellmark.core.sampling import DEFAULT_EPISODES, Sampled
 from bellmark.core.task import TRAINING_LIMIT, Task, as_task
 from bellmark.errors import BellmarkError
 from bellmark.learning.agent import Budget
@@ -25,9 +27,11 @@ from bellmark.learning.workers import Report, Work
 from bellmark.stats import Summary, summarise, wilson_interval
 from bellmark.studies.records import plain
 from bellmark.studies.references import References, find_references, regret_against
-from bellmark.studies.results import LearnerResult, Results
+from bellmark.studies.results import LearnerResult, Results, Stored
 from bellmark.studies.store import prepare_folder, store
 from bellmark.studies.trial import Trial, checkpoints_of, run_trial
+
+S = TypeVar("S", bound=Stored)
 
 _SAME_VALUE = 1e-7  # of the gap between the random policy and the optimum
 
@@ -35,7 +39,7 @@ _SAME_VALUE = 1e-7  # of the gap between the random policy and the optimum
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C during a run. `results` holds the seeds that had finished."""
 
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: Stored) -> None:
         super().__init__()
         self.results = results
 
@@ -61,26 +65,22 @@ def run(
     KeyboardInterrupt as `results`.
     """
     problem, budget = as_task(task), Budget.of(episodes, steps)
-    labelled, listed = _labelled(learners), seed_list(seeds, problem)
+    named, listed = labelled(learners), seed_list(seeds, problem)
     folder = None if out is None else prepare_folder(out)
-    staff = prepare(problem, labelled.values(), budget, len(listed), workers)
-    references = find_references(problem, [learner.gamma for learner in labelled.values()])
+    staff = prepare(problem, named.values(), budget, len(listed), workers)
+    references = find_references(problem, [learner.gamma for learner in named.values()])
     checkpoints = checkpoints_of(problem, budget)
 
     # Seed by seed, so that an interrupted run can still compare its learners.
-    jobs = [(label, seed) for seed in listed for label in labelled]
+    jobs = [(label, seed) for seed in listed for label in named]
 
     def do(job: tuple[str, int], report: Report) -> Trial:
-        return run_trial(references.task, labelled[job[0]], budget, job[1], checkpoints, report)
+        return run_trial(references.task, named[job[0]], budget, job[1], checkpoints, report)
 
-    work, interrupted = Work(jobs, do, progress), False
-    try:
-        work.finish(staff)
-    except KeyboardInterrupt:
-        interrupted = True
-
+    work = Work(jobs, do, progress)
+    interrupted = work.finish_or_stop(staff)
     trials = work.results
-    finished = {label: [trials[label, seed] for seed in listed if (label, seed) in trials] for label in labelled}
+    finished = {label: [trials[label, seed] for seed in listed if (label, seed) in trials] for label in named}
     rows = common_rows(problem, [trial.learned for trial in trials.values()])
     results = Results(
         task=problem.name,
@@ -104,9 +104,18 @@ def run(
             *references.notes,
         ),
         partial=len(trials) < len(jobs),
-        versions={"python": platform.python_version()}
-        | {each.__name__: each.__version__ for each in (bellmark, gymnasium, numba, np, scipy)},
+        versions=library_versions(),
     )
+    return conclude(results, folder, interrupted)
+
+
+def library_versions() -> dict[str, str]:
+    libraries = bellmark, gymnasium, numba, np, scipy
+    return {"python": platform.python_version()} | {each.__name__: each.__version__ for each in libraries}
+
+
+def conclude(results: S, folder: Path | None, interrupted: bool) -> S:
+    """Store the results if asked to, and only then let Ctrl-C go on its way."""
     if folder is not None:
         results = replace(results, folder=store(results, folder))
     if interrupted:
@@ -114,7 +123,7 @@ def run(
     return results
 
 
-def _labelled(learners: Learner | Iterable[Learner] | None) -> dict[str, Learner]:
+def labelled(learners: Learner | Iterable[Learner] | None) -> dict[str, Learner]:
     """Learners by name; two of one name are told apart by the settings in which they differ."""
     if learners is None:
         learners = default_learners()
@@ -136,23 +145,14 @@ def _labelled(learners: Learner | Iterable[Learner] | None) -> dict[str, Learner
 def _learner_result(label: str, trials: Sequence[Trial], references: References, rows: Labels) -> LearnerResult:
     task, agents = references.task, [trial.learned for trial in trials]
     learner, (q, policies) = agents[0].learner, stacked(agents, rows, task._actions)
-    values, optimum, planned = (
-        [trial.curve[-1] for trial in trials],
-        references.optimum,
-        references.planned[learner.gamma],
+    optimum, planned = references.optimum, references.planned[learner.gamma]
+    value, success, regret = figures_across_seeds(
+        references, [(trial.curve[-1], trial.success, trial.sampled) for trial in trials]
     )
-    value, success = summarise(values), None
-    if task._success is not None:
-        success = summarise([trial.success or 0.0 for trial in trials], is_rate=True)
-    if (sampled := trials[0].sampled) is not None:
-        value = replace(value, ci95=value.ci95 or sampled.ci95)
-        success = success and _no_surer_than_its_episodes(
-            success, sum(trial.sampled.episodes for trial in trials if trial.sampled)
-        )
     at_planned = None
     if optimum and planned:
         slack = _SAME_VALUE * (optimum.value - references.random.value) + (optimum.error_bound or 0)
-        at_planned = float(np.mean(np.array(values) >= planned.value - slack))
+        at_planned = float(np.mean(np.array(value.per_seed) >= planned.value - slack))
     return LearnerResult(
         name=learner_name(type(learner)),
         label=label,
@@ -162,7 +162,7 @@ def _learner_result(label: str, trials: Sequence[Trial], references: References,
         left_range=tuple(agent.left_range for agent in agents),
         value=value,
         success=success,
-        regret=summarise([regret_against(optimum, each) for each in values]) if optimum else None,
+        regret=regret,
         planned=planned,
         at_planned=at_planned,
         curve=np.array([trial.curve for trial in trials]),
@@ -170,6 +170,19 @@ def _learner_result(label: str, trials: Sequence[Trial], references: References,
         q=q,
         policies=policies,
     )
+
+
+def figures_across_seeds(
+    references: References, by_seed: Sequence[tuple[float, float | None, Sampled | None]]
+) -> tuple[Summary, Summary | None, Summary | None]:
+    """The value, success and regret, from each seed's value, success and the episodes behind those, if any."""
+    value, success, optimum = summarise([each[0] for each in by_seed]), None, references.optimum
+    if references.task._success is not None:
+        success = summarise([each[1] or 0.0 for each in by_seed], is_rate=True)
+    if samples := [each[2] for each in by_seed if each[2]]:
+        value = replace(value, ci95=value.ci95 or samples[0].ci95)
+        success = success and _no_surer_than_its_episodes(success, sum(each.episodes for each in samples))
+    return value, success, summarise([regret_against(optimum, each) for each in value.per_seed]) if optimum else None
 
 
 def _no_surer_than_its_episodes(rate: Summary, episodes: int) -> Summary:

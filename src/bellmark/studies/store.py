@@ -14,23 +14,21 @@ from typing import Any
 
 import numpy as np
 
-from bellmark.core.coverage import Coverage
 from bellmark.core.labels import Labels, hashable
 from bellmark.core.limits import limits_in_force
 from bellmark.core.observations import Combined
 from bellmark.core.policy import Choices, Policy
 from bellmark.core.product import Configurations, ProductLabels
-from bellmark.core.task import Objective
 from bellmark.errors import BellmarkError
 from bellmark.sources.files import as_path, check_new_file, plain_os_errors, read_text, write_new
-from bellmark.stats import Summary
-from bellmark.studies.records import fields_of, numbers, plain
-from bellmark.studies.results import LearnerResult, Reference, Results
+from bellmark.studies.records import fields_of, from_plain, plain
+from bellmark.studies.results import Results
+from bellmark.studies.transfers.results import TransferResults
 
 FORMAT_VERSION = 1
 _RECORD = "results.json"
 _ARRAYS = "q_tables.npz"
-_FIGURES = ("learning_curve.png", "learning_curve.svg")
+_FIGURES = ("learning_curve.png", "learning_curve.svg", "transfer.png", "transfer.svg")
 _IN_ARRAYS = ("curve", "training_curve", "q")
 
 
@@ -55,22 +53,19 @@ def prepare_folder(folder: str | os.PathLike[str]) -> Path:
     return path
 
 
-def results_record(results: Results) -> Any:
-    """What `results.json` and `run --json` share."""
+def results_record(results: Any) -> Any:
+    """What `results.json` and `--json` share."""
     learners = [fields_of(learner, without=(*_IN_ARRAYS, "policies")) for learner in results.learners]
-    return plain(
-        {"format_version": FORMAT_VERSION, "kind": "run"}
-        | fields_of(results, without=("folder",))
-        | {"learners": learners}
-    )
+    heading = {"format_version": FORMAT_VERSION, "kind": "run" if isinstance(results, Results) else "transfer"}
+    return plain(heading | fields_of(results, without=("folder",)) | {"learners": learners})
 
 
-def store(results: Results, folder: Path) -> Path:
+def store(results: Any, folder: Path) -> Path:
     """Write into a prepared folder, or beside it if another run has taken it since. Returns which."""
     arrays: dict[str, Any] = {}
     record = results_record(results)
     for index, learner in enumerate(results.learners):
-        arrays |= {f"{name}_{index}": getattr(learner, name) for name in _IN_ARRAYS}
+        arrays |= {f"{name}_{index}": value for name, value in fields_of(learner).items() if name in _IN_ARRAYS}
         arrays[f"actions_{index}"] = np.array([_stored_actions(policy) for policy in learner.policies])
         policy = learner.policies[0]
         record |= {"states": _labels_record(policy._states), "actions": _labels_record(policy._actions)}
@@ -104,6 +99,7 @@ def _labels_record(labels: Labels) -> Any:
     names = None if labels.names is None else list(labels.names)
     return plain(
         {
+            "kind": labels.kind,
             "count": labels.count,
             "first": labels.first,
             "names": names,
@@ -113,16 +109,16 @@ def _labels_record(labels: Labels) -> Any:
     )
 
 
-def _read_labels(kind: str, record: Any) -> Labels:
+def _read_labels(record: Any) -> Labels:
     if "ground" in record:
         within: dict[str, Any] = {key: tuple(value) for key, value in record["configurations"].items()}
-        return ProductLabels.of(_read_labels(kind, record["ground"]), Configurations(**within))
+        return ProductLabels.of(_read_labels(record["ground"]), Configurations(**within))
     if "form" in record:
         with limits_in_force({"states": 2 * 10**9, "pairs": 2 * 10**9}):  # it was allowed when it was stored
             return Combined.of(record["form"], 1, "The stored observation space")
     names: Any = hashable(record["names"])
     return Labels(
-        kind,
+        record["kind"],
         int(record["count"]),
         int(record["first"]),
         names,
@@ -131,8 +127,8 @@ def _read_labels(kind: str, record: Any) -> Labels:
     )
 
 
-def load_results(folder: str | os.PathLike[str]) -> Results:
-    """Read the results that `run` stored in `folder`."""
+def load_results(folder: str | os.PathLike[str]) -> Results | TransferResults:
+    """Read the results that `run` or `transfer` stored in `folder`."""
     path = as_path(folder, "The results folder")
     path = path.parent if path.name == _RECORD else path
     try:
@@ -148,33 +144,14 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
         raise BellmarkError(f"{path} is damaged, or does not hold bellmark's results: {error!r}.") from error
 
 
-def _read_results(record: Any, arrays: Any) -> Results:
-    def figures(kind: type, stored: Any) -> Any:
-        return None if stored is None else kind(**numbers(stored))
+def _read_results(record: Any, arrays: Any) -> Results | TransferResults:
+    def learner(index: int, stored: Any) -> Any:
+        own = {name: arrays[key] for name in _IN_ARRAYS if (key := f"{name}_{index}") in arrays}
+        states, actions = _read_labels(record["states"]), _read_labels(record["actions"])
+        policies = [Policy(Choices.deterministic(row), states, actions) for row in arrays[f"actions_{index}"]]
+        return stored | own | {"policies": policies}
 
-    def learner(index: int, stored: Any) -> LearnerResult:
-        return LearnerResult(
-            **{name: stored[name] for name in ("name", "label", "settings", "at_planned")},
-            **{name: figures(Summary, stored[name]) for name in ("value", "success", "regret")},
-            **{name: arrays[f"{name}_{index}"] for name in _IN_ARRAYS},
-            seeds=tuple(stored["seeds"]),
-            steps=tuple(stored["steps"]),
-            left_range=tuple(stored["left_range"]),
-            planned=figures(Reference, stored["planned"]),
-            policies=[Policy(Choices.deterministic(row), labels[0], labels[1]) for row in arrays[f"actions_{index}"]],
-        )
-
-    labels = [_read_labels(kind, record[f"{kind}s"]) for kind in ("state", "action") if record["learners"]]
-    return Results(
-        **{
-            name: record[name]
-            for name in ("task", "settings", "method", "budget", "unit", "counter_range", "partial", "versions")
-        },
-        objective=Objective(**record["objective"]),
-        checkpoints=tuple(record["checkpoints"]),
-        seeds=tuple(record["seeds"]),
-        notes=tuple(record["notes"]),
-        **{name: figures(Reference, record[name]) for name in ("optimum", "random", "fresh")},
-        coverage=record["coverage"] and Coverage(**record["coverage"]),
-        learners=[learner(index, stored) for index, stored in enumerate(record["learners"])],
-    )
+    learners = [learner(index, stored) for index, stored in enumerate(record["learners"])]
+    kind = {"run": Results, "transfer": TransferResults}[record["kind"]]
+    results: Results | TransferResults = from_plain(kind, record | {"learners": learners, "folder": None})
+    return results

@@ -50,8 +50,14 @@ def checkpoints_of(task: Task, budget: Budget) -> tuple[int, ...]:
 
 def _greedy_on(task: Task, actions: Ints) -> PolicyOn:
     choices = Choices.deterministic(actions)
-    wider = policy_on(Policy(choices, task._states, task._actions))
-    return lambda other: choices if other._states is task._states else wider(other)
+    elsewhere = policy_on(Policy(choices, task._rows, task._actions))
+    return lambda other: choices if other._states is task._rows else elsewhere(other)
+
+
+def fresh_seeds(seed: int, training_lengths: Ints) -> range:
+    """Each training seed gets episodes of its own, so the spread across seeds includes the sampling error."""
+    first = DEFAULT_SEED + seed % _SEED_BLOCKS * MOST_CHOSEN_EPISODES
+    return range(first, first + enough_episodes(training_lengths[-100:]))
 
 
 def run_trial(
@@ -76,12 +82,10 @@ def run_trial(
                 snapshots = [actions]
     returns, lengths = agent.history()
     if task.model is None:
-        # Each seed gets episodes of its own, so the spread across seeds includes the sampling error.
-        first = DEFAULT_SEED + seed % _SEED_BLOCKS * MOST_CHOSEN_EPISODES
-        final = enough_episodes(lengths[-100:])
+        final = fresh_seeds(seed, lengths)
         with session_of(task._seeing(agent.observations)) as session:
             for snapshot in snapshots:
-                episodes = range(first, first + (final if snapshot is actions else _EPISODES_AT_A_CHECKPOINT))
+                episodes = final if snapshot is actions else final[:_EPISODES_AT_A_CHECKPOINT]
                 chooser = following(Choices.deterministic(snapshot))
                 sampled = play(task, session, chooser, episodes, TRAINING_LIMIT, lambda: report(1.0))
                 curve.append(sampled.value)

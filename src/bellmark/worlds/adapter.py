@@ -39,6 +39,8 @@ class ModelEnv(gym.Env[Any, Any]):
             raise BellmarkError(f"There is no render_mode {brief(render_mode)}.{suggest(render_mode, modes)}")
         self._model, self.tabular, self.render_mode = model, bool(tabular), render_mode
         self.observation_space = gym.spaces.Discrete(model.n_states) if tabular else space_of_names(model._states)
+        if model._view is not None:
+            self.observation_space = gym.spaces.Discrete(len(model._view.rows))
         self.action_space = gym.spaces.Discrete(model.n_actions)
         self.s: int | None = None
         """The number of the current state, under the name that Gymnasium's own tabular worlds give it."""
@@ -136,7 +138,9 @@ class ModelEnv(gym.Env[Any, Any]):
         return twin
 
     def _observed(self, state: int) -> Any:
-        """As `_shown`, but a world may show an array. `P`, `model` and `states` keep to names, which can be keys."""
+        """As `_shown`, but a world may show an array, or less than its state. `P`, `model` and `states` do neither."""
+        if self._model._view is not None:
+            return int(self._model._view.row_of[state])
         labels = self._model._states
         return labels.raw(state) if isinstance(labels, SceneLabels) and not self.tabular else self._shown(state)
 

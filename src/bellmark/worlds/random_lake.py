@@ -11,11 +11,13 @@ from bellmark.core.labels import Labels
 from bellmark.core.layout import Layout
 from bellmark.core.limits import check_size
 from bellmark.core.model import Model
-from bellmark.errors import BellmarkError, brief, check_count, check_number
+from bellmark.core.view import View
+from bellmark.errors import BellmarkError, brief, check_count, check_number, suggest
 from bellmark.worlds.grid import Marks, Rules, layout_model
 from bellmark.worlds.registration import TIME_LIMITS
 
 _ACTIONS = Labels("action", 4, meaning=("left", "down", "right", "up").__getitem__)
+_VIEWS = ("cell", "neighbours")
 _GYMNASIUMS_SLIP = 2 / 3
 _MOST_MAPS, _MOST_CELLS_DRAWN = 50_000, 100_000_000
 
@@ -25,6 +27,7 @@ def random_lake(
     size: int = 6,
     frozen: float = 0.85,
     map_seed: int = 0,
+    view: str = "cell",
     is_slippery: bool = False,
     slip: float = 0.0,
     step_reward: float = 0.0,
@@ -37,6 +40,8 @@ def random_lake(
     rules = Rules(slip, step_reward, goal_reward, hole_reward)
     if not isinstance(is_slippery, bool | np.bool_):
         raise BellmarkError(f"is_slippery must be true or false, not {brief(is_slippery)}.")
+    if view not in _VIEWS:
+        raise BellmarkError(f"There is no view {brief(view)}.{suggest(view, _VIEWS)}")
     if is_slippery:
         if rules.slip:
             raise BellmarkError("is_slippery=True is short for slip=2/3. Set one or the other.")
@@ -44,7 +49,16 @@ def random_lake(
     mark = _draw_map(size, check_number("frozen", frozen, 0, 1), check_count("map_seed", map_seed, 0, 2**63 - 1))
     layout = Layout(read_only(np.arange(size**2).reshape(size, size), np.int32), read_only(mark), "←↓→↑")
     model = layout_model(layout, rules, Labels("state", size**2, meaning=partial(_describe, size)), _ACTIONS)
-    return replace(model, _time_limit=TIME_LIMITS["RandomLake"])
+    return replace(
+        model, _time_limit=TIME_LIMITS["RandomLake"], _view=_neighbours(mark, model) if view == "neighbours" else None
+    )
+
+
+def _neighbours(mark: Marks, model: Model) -> View:
+    """The observation is 16 * cell, plus 1, 2, 4 and 8 for a hole to the left, below, to the right and above."""
+    hole = np.pad(mark == "H", 1)
+    beside = hole[1:-1, :-2] + 2 * hole[2:, 1:-1] + 4 * hole[1:-1, 2:] + 8 * hole[:-2, 1:-1]
+    return View.of(Labels("observation", 16 * mark.size), 16 * np.arange(mark.size) + beside.ravel(), model.available)
 
 
 def _draw_map(size: int, frozen: float, seed: int) -> Marks:

@@ -15,6 +15,7 @@ from bellmark.planning.counters import Enclosed, hidden_note
 from bellmark.planning.evaluation import DEFAULT_TOLERANCE
 from bellmark.planning.solution import Solution, enclosed_optimum
 from bellmark.studies.checks import alignment, counters, learnability, machine_use, reach
+from bellmark.studies.checks.aliasing import aliased_states
 from bellmark.studies.checks.failures import failure_pays
 from bellmark.studies.checks.farming import farmable_loop
 from bellmark.studies.checks.finding import SEVERITIES, Finding, not_checked
@@ -111,6 +112,7 @@ def _modelled(task: Task) -> Iterator[Finding]:
     if not faults:
         if optimum is not None:
             yield from infinite_optimum(subject, optimum)
+            yield from aliased_states(subject, optimum.result)
         if task._success is not None:
             yield from _about_success(subject, optimum, use.hidden_states if use else set())
         elif optimum is not None and not optimum.settled:

@@ -1,0 +1,100 @@
+"""The tables of `transfer`."""
+
+from collections.abc import Sequence
+
+from bellmark.reporting.tables import Table, span, tables_of
+from bellmark.reporting.text import UNKNOWN, column_format, counted, number, percent, standing, task_title
+from bellmark.studies.transfers.results import Carried, TransferResults, World
+
+_MOST_TARGETS = 12
+
+
+def worst_standing(worlds: Sequence[World], noun: str) -> str:
+    methods = " and ".join(dict.fromkeys(world.method for world in worlds))
+    optima = [world.optimum for world in worlds if world.optimum]
+    loosest = max(optima, key=lambda optimum: optimum.error_bound or 0, default=None)
+    return standing(methods, loosest.value if loosest else 0, loosest.error_bound or 0 if loosest else 0, noun)
+
+
+@tables_of.register
+def _(results: TransferResults) -> list[Table]:
+    worlds = [results.training, *results.targets]
+    groups = [[results.training], results.targets[:_MOST_TARGETS]]
+    shape = column_format(max(abs((world.optimum or world.random).value) for world in worlds))
+
+    def figure(value: float | None) -> str:
+        return UNKNOWN if value is None else format(value, shape)
+
+    def name(world: World) -> str:
+        if world is results.training:
+            return "training"
+        return world.name + " (in training)" * world.in_training + " (sampled)" * (world.method == "sampled")
+
+    def references(world: World) -> list[str]:
+        best = world.optimum
+        return [
+            name(world),
+            figure(best.value if best else None),
+            percent(best.success if best else None, 2),
+            figure(world.random.value),
+            percent(world.random.success, 2),
+        ]
+
+    def carried(world: World, own: Carried) -> list[str]:
+        ties = (
+            UNKNOWN
+            if own.ties is None
+            else f"{figure(own.ties.worst)} to {figure(own.ties.best)}" + " *"[not own.ties.attained]
+        )
+        split = ["", ""] if world is results.training else [figure(own.harder), figure(own.brittle)]
+        return [
+            name(world),
+            figure(own.value.mean),
+            figure(own.value.sd),
+            percent(own.success.mean if own.success else None),
+            *split,
+            ties,
+        ]
+
+    hidden = len(results.targets) - len(groups[1])
+    title = (
+        f"{task_title(results.task, results.settings)}: {'part of ' * results.partial}"
+        f"{counted(len(results.seeds), 'seeds')} of "
+        f"{counted(results.budget, results.unit)}, {worst_standing(worlds, 'figures')}"
+    )
+    objectives = list(dict.fromkeys(str(world.objective) for world in worlds))[:3]
+    notes = [
+        *([f"And {counted(hidden, 'more targets')}; JSON and Python list them all."] if hidden else []),
+        *([f"The first row is for {results.training.name}."] if results.training.name != "training" else []),
+        *objectives,
+        *results.notes,
+    ]
+    header = ["world", "optimum", "its success", "random", "its success"]
+    tables = [Table(title, header, [[references(world) for world in group] for group in groups], notes)]
+    for index, learner in enumerate(results.learners):
+        summary = f"Over {counted(len(results.targets), 'targets')} and {counted(len(learner.seeds), 'seeds')}: "
+        summary += f"value {number(learner.value.mean, 4)}"
+        summary += f" (95%: {span(learner.value.ci95)})" * bool(learner.value.ci95)
+        if learner.success:
+            summary += (
+                f", success {percent(learner.success.mean)}"
+                + f" (95%: {span(learner.success.ci95, rate=True)})" * bool(learner.success.ci95)
+            )
+        rows = [[carried(world, world.learners[index]) for world in group] for group in groups]
+        header = ["world", "value", "sd", "success", "harder", "brittle", "ties"]
+        legend = _legend(worlds) if learner is results.learners[-1] else []
+        if not any(world.learners[index].ties for world in worlds):
+            header, rows = header[:-1], [[row[:-1] for row in group] for group in rows]
+        tables.append(Table(learner.label, header, rows, [summary + ".", *legend], dispensable=(2, 3)))
+    return tables
+
+
+def _legend(worlds: Sequence[World]) -> list[str]:
+    ties = [carried.ties for world in worlds for carried in world.learners if carried.ties]
+    return [
+        "The drop from training splits into a harder world (the optimum's drop) and a brittle policy (the rest).",
+        *["Ties: the worst and best value of stationary policies that tie for best in the training world."]
+        * bool(ties),
+        *["* These are bounds. Under a time limit, a stationary policy may not reach them."]
+        * any(not each.attained for each in ties),
+    ]
