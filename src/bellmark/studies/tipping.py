@@ -94,7 +94,10 @@ class Tipping(Displayed):
     @cached_property
     def _curve(self) -> tuple[Floats, Floats]:
         """Values of the setting, the points among them, and the optimum at each."""
-        values = np.union1d(np.linspace(self.low, self.high, _CURVE_STEPS + 1), [point.at for point in self.points])
+        # With no discount the optimum can jump at a point, as where a loop becomes free.
+        near = 1e-5 * (self.high - self.low)
+        marked = np.clip([point.at + side * near for point in self.points for side in (-1, 0, 1)], self.low, self.high)
+        values = np.union1d(np.linspace(self.low, self.high, _CURVE_STEPS + 1), marked)
         solutions = map(self._solution, values.tolist())
         return values, np.array([math.nan if each is None else each.value for each in solutions])
 

@@ -17,6 +17,15 @@ from bellmark.planning.system import EPS, System
 _CLEAR = 100  # times its error: a gain that large is surely not a tie, and a smaller one may be
 
 
+class Span(NamedTuple):
+    """An interval that may reach from `low` to `high`, and surely does from `sure_low` to `sure_high`."""
+
+    low: float
+    high: float
+    sure_low: float
+    sure_high: float
+
+
 class Lines(NamedTuple):
     """Each line is `terms[0] + x * terms[1]`, and each term is within `errors` of the truth."""
 
@@ -29,16 +38,22 @@ class Lines(NamedTuple):
     def zero(self) -> Bools:
         return np.asarray((np.abs(self.terms) <= self.errors).all(axis=0))
 
-    def clear(self) -> Bools:
-        return np.asarray((np.abs(self.terms) > _CLEAR * self.errors).any(axis=0))
+    def clear(self, x: float) -> Bools:
+        """The lines that are surely not 0 near `x`: by their height there, or by a slope that is well known."""
+        height, error = self.terms[0] + x * self.terms[1], self.errors[0] + abs(x) * self.errors[1]
+        return np.asarray((np.abs(height) > _CLEAR * error) | (np.abs(self.terms[1]) > _CLEAR * self.errors[1]))
 
-    def span(self, x: float) -> tuple[float, float]:
-        """The interval around `x` in which no clear line is surely positive."""
-        clear, low, high = self.clear(), -np.inf, np.inf
-        level = self.terms[0, clear] - self.errors[0, clear]
-        # The least that a line can be has one slope for positive x, and another for negative.
+    def span(self, x: float) -> Span:
+        """The interval around `x` in which no clear line is positive."""
+        terms, errors = self.terms[:, self.clear(x)], self.errors[:, self.clear(x)]
+        least, most = Lines(terms, errors), Lines(terms, -errors)
+        return Span(*least._between_roots(x), *((x, x) if (most.least(x) > 0).any() else most._between_roots(x)))
+
+    def _between_roots(self, x: float) -> tuple[float, float]:
+        low, high, level = -np.inf, np.inf, self.terms[0] - self.errors[0]
+        # `least` has one slope for positive x, and another for negative.
         for sign in (1, -1):
-            slope = self.terms[1, clear] - sign * self.errors[1, clear]
+            slope = self.terms[1] - sign * self.errors[1]
             with np.errstate(all="ignore"):
                 root = -level / slope
             on_side = sign * root >= 0

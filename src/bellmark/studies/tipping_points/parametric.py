@@ -20,20 +20,19 @@ from bellmark.planning.loops import Loops
 from bellmark.planning.system import EPS, ModelSystem
 from bellmark.planning.unlimited import optimal_policy, solve_system
 from bellmark.studies.tipping_points.flips import Behaviour, Flip, Found, flips_between
-from bellmark.studies.tipping_points.lines import Lines, Pencil
+from bellmark.studies.tipping_points.lines import Lines, Pencil, Span
 from bellmark.studies.tipping_points.variants import Variants
 
 _PROBE = 1 / math.sqrt(5)  # of a gap: irrational, as tipping points tend to lie on round numbers
 _OVERHANG = 1e-6  # of the rewards' scale: looking past the ends finds a point that lies on one
-_SHARP = 1e-9  # of the rewards' scale
+_SHARP = 1e-8  # of the rewards' scale
 _MOST_PIECES = 20_000
 
 
 class _Piece(NamedTuple):
     """`unsure` is by state and action: too close to the best to be called either tied or worse."""
 
-    low: float
-    high: float
+    span: Span
     behaviour: Behaviour
     unsure: Bools
 
@@ -73,25 +72,27 @@ def every_flip(variants: Variants, pencil: Pencil, low: float, high: float, repo
 
     flips: list[Flip] = []
     before = next(pieces)
-    unsure, passed = before.unsure.any(axis=1), first
+    unsure, passed, doubts = before.unsure.any(), first, _doubts(before.span, first, last)
     for count, piece in enumerate(pieces):
         if count > _MOST_PIECES:
             raise BellmarkError(
-                f"The policy changes more than {_MOST_PIECES:,} times up to {variants.key}={piece.low:.7g}. "
+                f"The policy changes more than {_MOST_PIECES:,} times up to {variants.key}={piece.span.low:.7g}. "
                 "Narrow the range."
             )
         # An action in doubt keeps its standing, so that rounding makes no points of its own.
         best = np.where(piece.unsure, before.behaviour.best, piece.behaviour.best)
         after = piece._replace(behaviour=piece.behaviour._replace(best=best))
-        left, right = sorted((after.low, before.high))
+        left, right = sorted((after.span.low, before.span.high))
         passed = max(left, passed)
         flips += flips_between(before.behaviour, after.behaviour, passed, min(max(right, passed), last))
-        unsure |= piece.unsure.any(axis=1)
+        unsure |= piece.unsure.any()
+        doubts += _doubts(piece.span, first, last)
         before = after
         report((passed - first) / (last - first))
 
-    blurred = [each.high - each.low for each in flips if each.high - each.low > _SHARP * max(abs(each.low), scale)]
-    if not (blurred or unsure.any()):
+    doubts += [(flip.low, flip.high) for flip in flips]
+    blurred = [right - left for left, right in doubts if right - left > _SHARP * max(abs(left), scale)]
+    if not (blurred or unsure):
         return Found(flips, first, last, None, [])
     note = (
         "Some actions differ by little more than rounding, so not every point can be proved: those closer together "
@@ -100,16 +101,21 @@ def every_flip(variants: Variants, pencil: Pencil, low: float, high: float, repo
     return Found(flips, first, last, max(blurred, default=_SHARP * scale), [note])
 
 
+def _doubts(span: Span, first: float, last: float) -> list[tuple[float, float]]:
+    """The stretches at both ends of a piece in which rounding hides whether it still holds."""
+    return [(max(span.low, first), span.sure_low), (span.sure_high, min(span.high, last))]
+
+
 def _cover(piece_at: Callable[[float], _Piece], low: float, high: float) -> Iterator[_Piece]:
     """Pieces in rising order. Only those to the right of the current gap are held in memory."""
     waiting: list[_Piece] = []
     while waiting or low < high:
-        end = waiting[-1].low if waiting else high
+        end = waiting[-1].span.low if waiting else high
         x = low + _PROBE * (end - low)
         if low < x < end:
             waiting.append(piece_at(x))
         elif waiting:
-            low = max(low, waiting[-1].high)
+            low = max(low, waiting[-1].span.high)
             yield waiting.pop()
         else:
             return
@@ -133,14 +139,16 @@ def _piece_at(model: ModelSystem, start: Floats, pencil: Pencil, x: float) -> _P
 
     spans = [lines.span(x), *(_loop_spans(pencil, graph, loops, x) if loops else ())]
     tied, unsure = np.zeros((2, len(usable)), dtype=bool)
-    tied[original[real]], unsure[original[real]] = ~lines.clear()[real], ~(lines.clear() | lines.zero())[real]
+    worse = lines.clear(x)
+    tied[original[real]], unsure[original[real]] = ~worse[real], ~(worse | lines.zero())[real]
     taken = np.append(original, -1)[policy]
     behaviour = Behaviour.of(model, start, tied, solved.values, np.where(taken >= 0, taken, choice))
-    lows, highs = zip(*spans, strict=True)
-    return _Piece(max(lows), min(highs), behaviour, model.table(unsure.astype(float)) > 0)
+    lows, highs, sure_lows, sure_highs = zip(*spans, strict=True)
+    span = Span(max(lows), min(highs), max(sure_lows), min(sure_highs))
+    return _Piece(span, behaviour, model.table(unsure.astype(float)) > 0)
 
 
-def _loop_spans(pencil: Pencil, graph: Graph, loops: Loops, x: float) -> Iterator[tuple[float, float]]:
+def _loop_spans(pencil: Pencil, graph: Graph, loops: Loops, x: float) -> Iterator[Span]:
     """Values that are not finite stay as they are for as long as the same end components can gain."""
     if np.isfinite(loops.values).all():
         return

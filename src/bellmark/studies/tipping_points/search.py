@@ -29,16 +29,18 @@ class _Probe(NamedTuple):
 def search(variants: Variants, low: float, high: float, report: Callable[[float], None]) -> Found:
     step, errors = (high - low) / _STEPS, [0.0]
 
-    def probe(x: float) -> _Probe:
+    def probe(x: float, *, with_reach: bool = False) -> _Probe:
         model = variants.system(x)
         system = model.system
         solved = solve_system(system, DEFAULT_TOLERANCE)
         finite = np.where(np.isfinite(solved.values), solved.values, 0)
         errors.append(solved.error if solved.error > 1e-6 * max(1, np.abs(finite).max()) else 0)
-        tied, choice = tied_rows(system, solved, DEFAULT_TOLERANCE), optimal_policy(system, solved, DEFAULT_TOLERANCE)
+        tied, _ = tied_rows(system, solved, DEFAULT_TOLERANCE)
+        # Choosing among ties costs as much as solving, and matters only beside a change.
+        choice = optimal_policy(system, solved, DEFAULT_TOLERANCE)[0] if with_reach else np.full(system.end, -1)
         shrunk = solved.found._replace(gain=solved.found.gain / _CLEAR, best=solved.found.best / _CLEAR)
         close, _ = ties(system, finite, shrunk, tie_rule(system, DEFAULT_TOLERANCE))
-        behaviour = Behaviour.of(model, variants.model.start, tied[0], solved.values, choice[0])
+        behaviour = Behaviour.of(model, variants.model.start, tied, solved.values, choice)
         return _Probe(x, behaviour, model.table(close.astype(float)) > 0)
 
     by_state: dict[int, list[tuple[Flip, bool]]] = defaultdict(list)
@@ -46,7 +48,8 @@ def search(variants: Variants, low: float, high: float, report: Callable[[float]
     for index, x in enumerate(np.linspace(low, high, _STEPS + 1)[1:].tolist(), 1):
         after = probe(x)
         for below, above in _bisect(probe, before, after, _HALVINGS):
-            flips = flips_between(below.behaviour, above.behaviour, below.x, above.x)
+            left, right = (probe(each.x, with_reach=True).behaviour for each in (below, above))
+            flips = flips_between(left, right, below.x, above.x)
             around = [probe(max(low, below.x - step / 16)), probe(min(high, above.x + step / 16))]
             for flip in flips:
                 by_state[flip.state].append((flip, _fades(flip, *around)))
