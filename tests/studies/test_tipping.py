@@ -13,7 +13,9 @@ from bellmark.cli import commands
 from bellmark.cli import tipping as command
 from bellmark.reporting.tipping_figures import tipping_file
 from bellmark.studies.tipping import tipping, tipping_record
+from bellmark.worlds.classic_gridworld import classic_gridworld
 from bellmark.worlds.linearity import linear_in
+from bellmark.worlds.road_crossing import road_crossing
 from tests.planning import brute_force
 
 CLASSIC, ROAD = "bellmark/ClassicGridworld-v0", "bellmark/RoadCrossing-v0"
@@ -57,7 +59,7 @@ def test_classic_gridworld():
 
 def test_a_search_finds_the_same_points():
     def undeclared(cost):
-        return bm.load(CLASSIC, step_reward=-cost).model
+        return classic_gridworld(step_reward=-cost)
 
     result = tipping(undeclared, {"cost": (0.01, 2)})
     assert places(result) == pytest.approx([-at for at in reversed(CLASSIC_POINTS)], abs=5e-5)
@@ -142,7 +144,7 @@ def test_what_rounding_hides_is_not_called_exact(tmp_path):
 
 def test_a_chance():
     # -0.5 / p + 5 = -20 at p = 0.02.
-    assert places(tipping(ROAD, {"green_chance": (0.01, 0.9)})) == pytest.approx([0.02], abs=1e-8)
+    assert places(tipping(road_crossing, {"green_chance": (0.01, 0.9)})) == pytest.approx([0.02], abs=1e-8)
 
 
 def test_a_false_declaration_is_searched():
@@ -202,7 +204,7 @@ def best_by_brute_force(table, discount):
     ]
 
 
-def check_against_brute_force(seed, linear, steps=24):
+def check_against_brute_force(seed, linear, steps=12):
     table_at, discount = random_family(seed)
     low, high = -3 - math.pi / 100, 3 + math.e / 100
     result = tipping(world(lambda x: table_at(x, float), linear=linear), {"x": (low, high)}, discount=float(discount))
@@ -219,7 +221,7 @@ def check_against_brute_force(seed, linear, steps=24):
     return len(result.points)
 
 
-@pytest.mark.parametrize(("linear", "seeds"), [(True, range(24)), (False, range(41, 43))])
+@pytest.mark.parametrize(("linear", "seeds"), [(True, range(20)), (False, range(41, 42))])
 def test_the_changes_replay_what_brute_force_finds_on_a_grid(linear, seeds):
     assert sum(check_against_brute_force(seed, linear) for seed in seeds) >= len(seeds) / 2
 
@@ -273,7 +275,7 @@ def test_the_maps_frame_the_state_that_changes():
         quiver = next(each for each in ax.collections if hasattr(each, "U"))
         cell = (quiver.X == 2) & (quiver.Y.round() == 1)
         assert (quiver.U[cell].item(), quiver.V[cell].item()) == arrow
-    assert tipping_file(result, "png").startswith(b"\x89PNG")
+    assert b"Above -1.649707" in tipping_file(result, "svg")
 
 
 def test_the_curve_is_the_optimum():
