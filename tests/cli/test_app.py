@@ -131,11 +131,13 @@ def test_a_machine_from_solve_to_grade(bellmark):
     task = f"bellmark/LetterWorld-v0 --machine {DATA / 'letters.toml'} --discount 0.99"
     assert bellmark(f"solve {task} --out p.csv --json").json["optimum"]["value"] == pytest.approx(0.0643163289)
     assert bellmark(f"grade {task} p.csv --max-regret 1e-7").status == 0
+    assert bellmark(f"grade {task} p.csv --set counter_bound=3 --json").json["value"] < 0.0643163289
 
 
 def test_transfer_shows_the_fall_beside_the_optimum_and_the_ties(bellmark):
     done = bellmark(
-        "transfer FrozenLake-v1 --set is_slippery=false --vary is_slippery=true --learner q-learning --seeds 3 --out out"
+        "transfer FrozenLake-v1 --set is_slippery=false --vary is_slippery=true --learner q-learning "
+        "--seeds 3 --out out"
     )
     assert {"100.0%", "74.42%", "0.0375", "0.0448"} <= set(done.out.split())
     assert Path("out/transfer.png").exists()
@@ -143,7 +145,7 @@ def test_transfer_shows_the_fall_beside_the_optimum_and_the_ties(bellmark):
 
 
 def test_transfer_as_json(bellmark):
-    line = "transfer Taxi-v4 --discount 0.9 --vary is_rainy=false,true --vary discount=0.99,1 --episodes 1 --seeds 1 --json"
+    line = "transfer Taxi-v4 --discount 0.9 --vary is_rainy=false,true --vary discount=0.99,1 --steps 1 --json"
     targets = bellmark(line).json["targets"]
     assert [each["optimum"]["value"] for each in targets] == pytest.approx([6.3274643, 7.93, 2.2476293, 3.9545745])
     assert targets[2]["name"] == "is_rainy=true, discount=0.99"

@@ -79,8 +79,8 @@ def test_the_range_grows_until_it_holds_the_optimum():
 
 def test_a_policy_is_graded_exactly_where_it_leaves_the_range():
     task = bm.load(BUTTONS, machine=savings(0.5), events=pressed, time_limit=300)
-    assert task.counter_range["n"] < 20
-    assert bm.grade(task, lambda seen: int(seen["counters"][0] >= 50)).value == pytest.approx(-50 + 25)
+    assert task.counter_range["n"] < 100
+    assert bm.grade(task, lambda seen: int(seen["counters"][0] >= 100)).value == pytest.approx(-100 + 50)
     always_saving = np.zeros(task.model.n_states)
     grade = bm.grade(task, always_saving)
     assert grade.value == bm.evaluate(task, always_saving, episodes=1).value == -300
@@ -329,3 +329,72 @@ def test_a_product_past_the_limit_is_refused_under_a_cap_on_memory():
     edges = [edge("s", f"A and {name} < 300", "s", **{name: 1}) for name in "xy"]
     code = f"bm.load('bellmark/LetterWorld-v0', machine=bm.Machine(start='s', counters=dict(x=0, y=0), edges={edges}))"
     assert "machine configurations is past the limit" in refusal_under_memory_cap(code)
+
+
+def counting(*edges, **settings):
+    return bm.Machine(start="s", accept=["won"], counters={"n": 0}, edges=edges, **settings)
+
+
+PUMP = counting(edge("s", "a", "s", 1, n=1), edge("s", "b", "won"))
+
+
+def test_values_that_rest_on_counts_past_the_range_are_withheld():
+    task = bm.load(BUTTONS, machine=PUMP, events=pressed, time_limit=3)
+    top = task.counter_range["n"]
+    for result in bm.solve(task), bm.grade(task, lambda _: 0):
+        assert result.values[: top - 2].tolist() == [3] * (top - 2)
+        assert np.isnan(result.values[top - 1 : top + 1]).all()
+
+
+def test_a_success_that_rests_on_counts_past_the_range_is_unknown():
+    task = bm.load(
+        BUTTONS, machine=PUMP, events=pressed, time_limit=100, discount=0.5, counter_bound=50, success="truncated"
+    )
+    with pytest.warns(bm.BellmarkWarning, match="success is unknown"):
+        assert bm.solve(task).success is None
+
+
+def test_a_users_rule_for_success_sees_the_true_count_on_the_last_step():
+    machine = counting(edge("s", "a", "s", n=1), edge("s", "b", "won", 1, n=1))
+    task = bm.load(
+        BUTTONS, machine=machine, events=pressed, time_limit=5, success=lambda seen, *_: seen["counters"][0] >= 5
+    )
+    assert bm.grade(task, lambda seen: int(seen["counters"][0] >= 4)).success == 1
+
+
+def test_a_run_is_not_called_exact_if_the_cap_hides_part_of_a_reference():
+    machine = counting(edge("s", "a", "s", -1, n=1), edge("s", "b", "won"))
+    task = bm.load(BUTTONS, machine=machine, events=pressed, time_limit=100, counter_bound=2)
+    results = bm.run(task, bm.QLearning(), steps=1, seeds=1)
+    assert abs(results.random.value - -1) <= results.random.error_bound  # one "a" on average, before the first "b"
+    assert "exact" not in str(results)
+
+
+def test_training_has_rows_for_counts_that_only_a_bad_policy_reaches():
+    debt = [edge(here, "true", there, n=1) for here, there in itertools.pairwise("pqruvx")]
+    repay = edge("x", "n > 0", "x", -6, n=-1), edge("x", "true", "won")
+    machine = counting(edge("s", "a", "p", 30, n=1), edge("s", "b", "won", 1), *debt, *repay)
+    task = bm.load(BUTTONS, machine=machine, events=pressed, time_limit=50)
+    trained = bm.train(task, bm.QLearning(gamma=1, alpha=1, epsilon=1, counterfactual=True), episodes=200, seeds=1)
+    assert trained.q[0, 0].tolist() == [30 - 6 * 6, 1]
+    assert bm.load(BUTTONS, machine=savings(0.5), events=pressed, time_limit=300, counter_bound=99).counter_range == {
+        "n": 99
+    }
+
+
+def test_a_labelling_function_that_looks_at_the_environment_runs_live():
+    env = gym.make("FrozenLake-v1", desc=["SFG"], is_slippery=False)
+    env.reset(seed=0)
+    task = bm.load(env, machine=TWICE, events=lambda _: "g" if env.unwrapped.s else None)
+    assert (task.method, bm.evaluate(task, lambda _: 2, episodes=1).value) == ("sampled", 11)
+
+
+def test_a_product_model_by_itself_does_not_hide_its_range():
+    model = bm.load(BUTTONS, machine=PUMP, events=pressed, time_limit=3).model
+    task = bm.Task(model, time_limit=20)
+    assert (bm.grade(task, lambda _: 0).value, task.objective.success) == (20, "the machine reaching won")
+    with pytest.warns(bm.BellmarkWarning, match="leaves the counters' range"):
+        model.to_arrays()
+    for job in lambda: bm.evaluate(task, lambda _: 0), lambda: bm.load(model, live=True):
+        with pytest.raises(bm.BellmarkError, match="instead"):
+            job()

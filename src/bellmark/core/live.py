@@ -171,16 +171,23 @@ class Environment:
             yield Session(inner if unwrapped else env, labels, self.actions, discovery)
 
 
+def watches(function: Any, env: Any) -> bool:
+    """Whether `function` can see `env` itself, rather than just its arguments."""
+    named = [getattr(function, "__self__", None), *getattr(function, "args", ())]
+    if inspect.isfunction(function):
+        seen = inspect.getclosurevars(function)
+        named += [*seen.nonlocals.values(), *seen.globals.values(), *(function.__defaults__ or ())]
+    inner = layers(env)[-1]
+    own = inner, getattr(inner, "inner", inner)
+    return any(layers(getattr(value, "__self__", value))[-1] is each for value in named for each in own)
+
+
 def _copy(env: Any) -> Any:
     """A deep copy that behaves as `env` does, or None if there can be none."""
     parts = layers(env)
-    for layer in parts:
-        for function in filter(inspect.isfunction, vars(layer).values()):
-            # Copies share functions, so one that looks at the environment would watch the original.
-            seen = inspect.getclosurevars(function)
-            named = [*seen.nonlocals.values(), *seen.globals.values(), *(function.__defaults__ or ())]
-            if any(layers(getattr(value, "__self__", value))[-1] is parts[-1] for value in named):
-                return None
+    # Copies share functions, so one that looks at the environment would watch the original.
+    if any(watches(function, env) for layer in parts for function in filter(inspect.isfunction, vars(layer).values())):
+        return None
     if isinstance(parts[-1], gym.utils.EzPickle):  # its copy is built anew, and may be another world
         return None
     try:

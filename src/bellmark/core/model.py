@@ -18,7 +18,7 @@ from bellmark.core.outcomes import Listing, Outcomes, start_distribution, tidy
 from bellmark.core.product import Product
 from bellmark.core.success import Success
 from bellmark.core.table import read_table, table_labels
-from bellmark.errors import ModelError
+from bellmark.errors import ModelError, warn
 
 if TYPE_CHECKING:
     from bellmark.core.view import View
@@ -108,6 +108,7 @@ class Model:
         If episodes also end in states from which others go on, those endings lead to one extra
         absorbing state, numbered last.
         """
+        self._warn_before_export()
         from bellmark.core.export import as_arrays  # SciPy is slow to import
 
         P, R, _ = as_arrays(self._outcomes, self.start, layout, dense=not sparse)
@@ -135,6 +136,13 @@ class Model:
     def available(self) -> Bools:
         """Whether each action (column) can be taken in each state (row)."""
         return frozen((np.diff(self._outcomes.offsets) > 0).reshape(self.n_states, self.n_actions))
+
+    def _warn_before_export(self) -> None:
+        if self._product is not None and self._product.moves.beyond.any():
+            warn(
+                f"In the export, a step that leaves the counters' range ({self._product.tabulated.configurations}) "
+                "ends the episode, so its values are not quite those of the machine task."
+            )
 
     def __repr__(self) -> str:
         outcomes = len(self._outcomes.probability)

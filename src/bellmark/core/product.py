@@ -56,6 +56,7 @@ class Moves(NamedTuple):
 
     `edge` is -1 where none fires. Where a counter would leave its range, `next` is the nearest
     configuration: then `beyond` has bit i set if counter i is too high, and `negative` if any is below 0.
+    `beyond` is 0 where the machine ends, since nothing follows; `clipped` has the same bits even there.
     """
 
     next: Ints
@@ -64,6 +65,7 @@ class Moves(NamedTuple):
     edge: Ints
     beyond: Ints
     negative: Bools
+    clipped: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +101,7 @@ class Product:
     counter_bound: int | None
     with_bounds: Callable[[tuple[int, ...]], "Model"]
     remembered: dict[Hashable, Any] = field(default_factory=dict)
-    """What solvers have worked out about the edge of the range, by objective."""
+    """What solvers know of the edge of the range, by objective; and under "fault", why training is refused."""
 
     def by_outcome(self, table: Any, offsets: Ints) -> Any:
         """A field of `moves`, for each outcome of the product model, whose `offsets` are given."""

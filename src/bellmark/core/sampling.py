@@ -18,7 +18,7 @@ from bellmark.core.product import ProductLabels
 from bellmark.core.random import FIRST_TRAINING_SEED, Purpose, Stream, below, new_stream
 from bellmark.core.sampler import ModelSession
 from bellmark.core.task import MAX_TIME_LIMIT, TRAINING_LIMIT, Objective, Task, as_task
-from bellmark.errors import check_count, warn
+from bellmark.errors import BellmarkError, check_count, warn
 from bellmark.stats import Interval, mean_and_sd, mean_interval, wilson_interval
 
 DEFAULT_EPISODES = 200
@@ -158,6 +158,10 @@ def at_random(task: Task) -> Chooser:
 @contextmanager
 def session_of(task: Task) -> Iterator[Session | ModelSession]:
     if task._origin.environment is None:
+        if task.counter_range is not None:
+            raise BellmarkError(
+                "A product model stops where its counters' range does. Sample the task from load instead."
+            )
         yield ModelSession(task._require_model("Sampling"))
     else:
         with task._origin.environment.open(task.time_limit, known=task._states) as session:

@@ -46,8 +46,6 @@ class Origin:
     environment: Environment | None = None
     live_reason: str | None = None
     tabulated: Tabulated | None = None
-    fault: str | None = None
-    """Why the task can be checked, but not trained on."""
 
 
 class Task:
@@ -74,6 +72,8 @@ class Task:
         return task
 
     def _set_up(self, model: Model | None, origin: Origin, discount: Any, time_limit: Any, success: Any) -> None:
+        if model is not None and model._product is not None:
+            origin = replace(origin, tabulated=model._product.tabulated)
         self._model, self._origin = model, origin
         if model is not None:
             self._states: Labels = model._states

@@ -85,8 +85,8 @@ def prepare(task: Task, learners: Iterable[Learner], budget: Budget, seeds: int,
             raise BellmarkError(
                 f"counterfactual and shaping need a reward machine, and {task.name} has none. Add --machine FILE."
             )
-    if task._origin.fault:
-        raise BellmarkError(task._origin.fault)
+    if task.model and task.model._product and (fault := task.model._product.remembered.get("fault")):
+        raise BellmarkError(fault)
     for learner in learners if task.model else ():
         Agent(task, learner, budget, 0, None).compile()
     return staff

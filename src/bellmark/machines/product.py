@@ -11,6 +11,7 @@ from bellmark.core.limits import check_limit, check_size
 from bellmark.core.model import Model
 from bellmark.core.outcomes import Outcomes
 from bellmark.core.product import Configurations, Moves, Product, ProductLabels, Tabulated
+from bellmark.core.success import Success
 from bellmark.machines.machine import Machine
 
 _SHAPING_DISCOUNT = 0.9
@@ -66,7 +67,13 @@ def _moves(machine: Machine, configurations: Configurations, event_sets: Sequenc
     reward = np.array([*(each.reward for each in machine.edges), machine.default_reward], dtype=float)[edge]
     ended = np.isin(machine.states, [*machine.accept, *machine.reject])[to] | ((edge < 0) & machine._text_format)
     return Moves(
-        configurations.nearest([to, *after])[0].astype(np.uint32), reward, ended, edge, beyond * ~ended, negative
+        configurations.nearest([to, *after])[0].astype(np.uint32),
+        reward,
+        ended,
+        edge,
+        beyond * ~ended,
+        negative,
+        beyond,
     )
 
 
@@ -90,7 +97,12 @@ def _potential(machine: Machine, configurations: Configurations, acting: Bools) 
 
 
 def product_model(
-    ground: Model, machine: Machine, event_sets: tuple[frozenset[str], ...], events: Ints, counter_bound: int | None
+    ground: Model,
+    machine: Machine,
+    event_sets: tuple[frozenset[str], ...],
+    events: Ints,
+    counter_bound: int | None,
+    success: Success | None,
 ) -> Model:
     """The product at the first bounds. Ground outcome i raises `event_sets[events[i]]`."""
     made: dict[tuple[int, ...], Model] = {}
@@ -112,6 +124,7 @@ def product_model(
                 _actions=ground._actions,
                 _outcomes=outcomes,
                 start=frozen(start.ravel()),
+                _success=success,
                 _coverage=ground._coverage,
                 _notes=ground._notes,
                 _product=Product(ground, event_sets, events, tabulated, moves, source, counter_bound, with_bounds),

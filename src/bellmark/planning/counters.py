@@ -7,14 +7,14 @@ infinite: then such a step pays 0, the range grows until the figure settles, and
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from bellmark.core.arrays import Bools, frozen
-from bellmark.core.product import Product
+from bellmark.core.arrays import Bools, Floats, frozen
+from bellmark.core.product import Product, ProductLabels
 from bellmark.core.task import Task
 from bellmark.errors import BellmarkError
 from bellmark.planning.traces import Routes, trace_of, trace_text
@@ -24,12 +24,15 @@ T = TypeVar("T")
 # Without a counter_bound, growth stops at whichever of these comes first.
 DEFAULT_COUNTER_BOUND = 4096
 _MOST_OUTCOMES = 2_000_000
+TRAINING_COUNTS = 32
+"""A learner wanders further than the optimal policy, so tables have rows at least this far."""
 
 
 class _Edge(NamedTuple):
-    """Where a task's range ends. `counters` are those that can really pass it."""
+    """Where a task's range ends. `counters` can pass it. Success is `unjudged` where it rests on such counts."""
 
     leaving: Bools
+    unjudged: Bools
     counters: list[int]
     fault: str | None
     closed: dict[tuple[float, bool], Task]
@@ -49,7 +52,9 @@ def _edge_of(task: Task, product: Product) -> _Edge:
             product.by_outcome(product.moves.beyond, offsets) * ~product.ground._outcomes.terminated[product.source]
         )
         possible = routes.within(task.time_limit)
-        bits = int(np.bitwise_or.reduce(beyond[possible], initial=0))
+        reads_counts = task._success is not None and callable(task._success_setting)
+        unjudged = product.by_outcome(product.moves.clipped, offsets) if reads_counts else beyond
+        bits = int(np.bitwise_or.reduce(unjudged[possible], initial=0))
         counters = [at for at in range(len(product.tabulated.configurations.bounds)) if bits >> min(at, 62) & 1]
         fault = None
         if path := routes.to_any(possible & product.by_outcome(product.moves.negative, offsets)):
@@ -58,7 +63,7 @@ def _edge_of(task: Task, product: Product) -> _Edge:
                 f"The machine's edge {edge} can take a counter below 0, after: {trace_text(trace_of(model, path))}. "
                 "Guard that edge with a test of the counter."
             )
-        known[key] = _Edge(beyond != 0, counters, fault, {}, [])
+        known[key] = _Edge(beyond != 0, unjudged != 0, counters, fault, {}, [])
     found: _Edge = known[key]
     return found
 
@@ -92,7 +97,7 @@ def _closed(task: Task, edge: _Edge, worth: float, *, succeeds: bool) -> Task:
         model = task._require_model("Solving")
         reward = frozen(model._outcomes.reward + task.discount * worth * edge.leaving)
         closed = task._on(replace(model, _outcomes=model._outcomes._replace(reward=reward), _product=None))
-        vars(closed)["_succeeds"] = frozen(np.where(edge.leaving, succeeds, task._succeeds))
+        vars(closed)["_succeeds"] = frozen(np.where(edge.unjudged, succeeds, task._succeeds))
         edge.closed[worth, succeeds] = closed
     return edge.closed[worth, succeeds]
 
@@ -109,6 +114,40 @@ def _grown(task: Task, product: Product, edge: _Edge) -> Task | None:
         except BellmarkError:  # past the limits on size
             edge.grown.append(None)
     return edge.grown[0]
+
+
+def for_training(task: Task) -> Task:
+    """`task` with rows up to `counter_bound`, or else TRAINING_COUNTS, for the counters that can get there."""
+    while (product := product_of(task)) and (edge := _edge_of(task, product)).counters:
+        bounds, wanted = product.tabulated.configurations.bounds, product.counter_bound or TRAINING_COUNTS
+        enough = all(bounds[at] >= wanted for at in edge.counters) or 2 * len(edge.leaving) > _MOST_OUTCOMES
+        if enough or (wider := _grown(task, product, edge)) is None:
+            break
+        task = wider
+    return task
+
+
+def sure_entries(
+    enclosed: "Enclosed[T]", tables: Callable[[Task], Sequence[Floats]], original: Task, slack: float
+) -> list[Floats] | None:
+    """Tables on the rows of `original`, with NaN where the edge of the range moves an entry by more than `slack`.
+
+    None if there is no such edge.
+    """
+    task, product = enclosed.task, product_of(enclosed.task)
+    if product is None or not (edge := _edge_of(task, product)).leaving.any():
+        return None
+    low, high = _worth_beyond(task, product)
+    low, high = (low, high) if math.isfinite(low + high) else (0.0, -1.0)  # then any dependence on it shows
+    own, wider = original._states, task._states
+    assert isinstance(own, ProductLabels)
+    assert isinstance(wider, ProductLabels)
+    rows = own.numbers_in(wider, np.arange(len(own.ground)))
+    below, above = (tables(_closed(task, edge, worth, succeeds=False)) for worth in (low, high))
+    with np.errstate(invalid="ignore"):
+        return [
+            np.where(np.abs(other - one) > slack, np.nan, one)[rows] for one, other in zip(below, above, strict=True)
+        ]
 
 
 class Enclosed(NamedTuple, Generic[T]):

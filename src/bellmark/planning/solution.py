@@ -15,7 +15,7 @@ from bellmark.core.task import Objective, Task, as_task
 from bellmark.errors import check_number, warn
 from bellmark.planning import limited
 from bellmark.planning.backup import backed_up
-from bellmark.planning.counters import Enclosed, enclose, hidden_note, product_of
+from bellmark.planning.counters import Enclosed, enclose, hidden_note, product_of, sure_entries
 from bellmark.planning.evaluation import DEFAULT_TOLERANCE, at_start, task_system, warn_of_error
 from bellmark.planning.graph import Graph, reachable
 from bellmark.planning.scoring import chance_of_success, policy_on
@@ -31,22 +31,22 @@ class Solution(Displayed):
 
     value: float
     values: Floats
-    """By state. NaN marks a state, out of reach from the start, whose total reward has no limit."""
+    """By state. NaN marks a state whose total reward has no limit, or rests on counts past their range."""
     q: Floats
     """By state and action. An unavailable action holds -inf."""
     policy: Policy
     error_bound: float
-    """The truth, for the optimum and for `policy`, is this close to `value` and to each finite entry of `values`.
-
-    Where a machine's counters can leave their range, it covers `value` alone.
-    """
+    """The truth, for the optimum and for `policy`, is this close to `value` and to each finite entry of `values`."""
     notes: tuple[str, ...]
     _task: Task
 
     @cached_property
     def success(self) -> float | None:
-        """The chance that `policy` succeeds, or None if the task states no success."""
-        return chance_of_success(self._task, policy_on(self.policy))[0]
+        """The chance that `policy` succeeds, or None if the task states no success or it cannot be found."""
+        chance, hidden = chance_of_success(self._task, policy_on(self.policy))
+        if hidden > 1e-6:
+            warn("The chance of success is unknown: it rests on counts past the widest range that was tried.")
+        return None if hidden > 1e-6 else chance
 
     @property
     def method(self) -> str:
@@ -86,12 +86,22 @@ def solve(task: Task | Model, *, tolerance: float = DEFAULT_TOLERANCE) -> Soluti
     tied for best it takes, with no discount, those that finish in the fewest expected steps, and
     then the lowest number.
     """
-    enclosed = enclosed_optimum(as_task(task), check_tolerance(tolerance))
+    problem = as_task(task)
+    enclosed = enclosed_optimum(problem, check_tolerance(tolerance))
     if enclosed.result.error_bound > tolerance:
         warn_of_error("The optimum", enclosed.result.error_bound, tolerance)
     elif enclosed.hidden > tolerance:
         warn(hidden_note(enclosed, "The optimum"))
-    return _with_hidden(enclosed, tolerance)
+    solution, slack = _with_hidden(enclosed, tolerance), max(enclosed.hidden, tolerance / 4)
+
+    def tables(ordinary: Task) -> tuple[Floats, Floats]:
+        found = enclosed.result if ordinary is enclosed.closed else _ordinary_optimum(ordinary, tolerance / 4)
+        return found.values, found.q
+
+    if sure := sure_entries(enclosed, tables, problem, slack):
+        bound = enclosed.result.error_bound + slack
+        return replace(solution, values=frozen(sure[0]), q=frozen(sure[1]), error_bound=bound, _task=problem)
+    return solution
 
 
 def find_optimum(task: Task, tolerance: float) -> Solution:

@@ -7,6 +7,8 @@ from importlib import import_module
 
 import numpy as np
 
+from bellmark.core.accept import as_choices
+from bellmark.core.policy import Policy
 from bellmark.core.sampling import Sampled
 from bellmark.core.task import Task
 from bellmark.learning.contract import learner_name
@@ -137,10 +139,11 @@ def _(solution: Solution) -> list[Table]:
         return [summary, Table("Best actions and values", notes=map_lines(solution))]
     model = task._require_model("Solving")
     acting = np.flatnonzero(model.available.any(axis=1))
+    actions = Policy(as_choices(solution.policy, task), task._states, task._actions).actions
     crowded = len(acting) > MOST_STATES
     shown = acting[np.argsort(-model.start[acting], kind="stable")[:MOST_ROWS]] if crowded else acting
     rows = [
-        [task._states.text(state), action_text(task, solution.policy.actions[state]), number(solution.values[state], 9)]
+        [task._states.text(state), action_text(task, actions[state]), number(solution.values[state], 9)]
         for state in shown.tolist()
     ]
     more = [f"And {len(acting) - len(shown):,} more states, after those likeliest at the start. --out writes them all."]

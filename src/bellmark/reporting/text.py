@@ -64,5 +64,4 @@ def standing(method: str, value: float, error: float, noun: str) -> str:
 
 
 def standing_of(results: "Results", noun: str) -> str:
-    optimum = results.optimum
-    return standing(results.method, optimum.value if optimum else 0, optimum.error_bound or 0 if optimum else 0, noun)
+    return standing(results.method, (results.optimum or results.random).value, results.error_bound, noun)

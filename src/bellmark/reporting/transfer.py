@@ -9,11 +9,12 @@ from bellmark.studies.transfers.results import Carried, TransferResults, World
 _MOST_TARGETS = 12
 
 
-def worst_standing(worlds: Sequence[World], noun: str) -> str:
+def overall_standing(results: TransferResults, noun: str) -> str:
+    worlds = [results.training, *results.targets]
     methods = " and ".join(dict.fromkeys(world.method for world in worlds))
-    optima = [world.optimum for world in worlds if world.optimum]
-    loosest = max(optima, key=lambda optimum: optimum.error_bound or 0, default=None)
-    return standing(methods, loosest.value if loosest else 0, loosest.error_bound or 0 if loosest else 0, noun)
+    return standing(
+        methods, max(abs((world.optimum or world.random).value) for world in worlds), results.error_bound, noun
+    )
 
 
 @tables_of.register
@@ -60,7 +61,7 @@ def _(results: TransferResults) -> list[Table]:
     title = (
         f"{task_title(results.task, results.settings)}: {'part of ' * results.partial}"
         f"{counted(len(results.seeds), 'seeds')} of "
-        f"{counted(results.budget, results.unit)}, {worst_standing(worlds, 'figures')}"
+        f"{counted(results.budget, results.unit)}, {overall_standing(results, 'figures')}"
     )
     objectives = list(dict.fromkeys(str(world.objective) for world in worlds))[:3]
     notes = [

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from bellmark.reporting.curves import BAND, COLOURS, MARKERS, figure_files, finish_axes, new_axes, spread_caption
 from bellmark.reporting.text import printable, task_title
-from bellmark.reporting.transfer import worst_standing
+from bellmark.reporting.transfer import overall_standing
 from bellmark.studies.transfers.results import TransferResults
 
 _MOST_NAMED = 12
@@ -71,7 +71,7 @@ def plot_transfer(results: TransferResults, ax: Axes | None) -> Axes:
         printable(keys[0]) if numeric else "World" if len(worlds) <= _MOST_NAMED else "World (0 is training)",
         parse_math=False,
     )
-    ax.set_ylabel(f"Frozen policy's {worst_standing(worlds, 'value')}")
+    ax.set_ylabel(f"Frozen policy's {overall_standing(results, 'value')}")
     seeds = min((len(learner.seeds) for learner in results.learners), default=0)
     best = max(
         [*(value for value in optima if not np.isnan(value)), *(c.value.median for w in worlds for c in w.learners)],

@@ -130,6 +130,10 @@ def _from_python(thing: Any, name: str | None, request: Request) -> Task:
 
 def _from_model(model: Model, split: Split) -> Task:
     if any(split.options.get(key) for key in _NEED_AN_ENVIRONMENT):
+        if model._product is not None:
+            raise BellmarkError(
+                "This model has a machine in it already. Load its ground source with the machine instead."
+            )
         return task_of_environment(ModelEnv(model, tabular=not model._states.shows_names), split)
     origin = Origin(name=split.name, settings=split.passed)
     return Task._from_origin(model, origin, *split.objective(model._discount, model._time_limit, model._success))

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from bellmark.core.arrays import Ints, owners
 from bellmark.core.derived import with_action_noise
-from bellmark.core.live import Environment
+from bellmark.core.live import Environment, watches
 from bellmark.core.model import Model
 from bellmark.core.product import ProductLabels, Tabulated, machine_state
 from bellmark.core.sampling import session_of
@@ -21,17 +20,17 @@ from bellmark.machines.labelling import labeller
 from bellmark.machines.machine import Machine
 from bellmark.machines.product import first_bounds, product_model, tabulate
 from bellmark.machines.wrapper import MachineEnv
-from bellmark.planning.counters import refuse_negative_counters
+from bellmark.planning.counters import TRAINING_COUNTS, for_training, refuse_negative_counters
 from bellmark.planning.evaluation import DEFAULT_TOLERANCE
 from bellmark.planning.solution import enclosed_optimum
 from bellmark.sources.alterations import ActionNoise, users_function
 from bellmark.sources.files import as_path
+from bellmark.sources.importing import suspect_layer
 from bellmark.sources.machine_files import read_machine
 from bellmark.sources.request import Split
 from bellmark.sources.verify import Mismatch, verify
 from bellmark.worlds.adapter import ModelEnv
 
-_LIVE_COUNTER_BOUND = 32
 _STEPS_TO_VERIFY = 1_000
 
 EventSets = tuple[tuple[frozenset[str], ...], Ints]
@@ -44,7 +43,7 @@ def task_with_machine(env: Any, ground: Task, split: Split) -> Task:
     cap = None if cap is None else check_count("counter_bound", cap, max([0, *machine.counters.values()]), 10**9)
     noise = split.options.get("action_noise") or 0
     world = env.unwrapped._model if isinstance(env.unwrapped, ModelEnv) else None
-    if label is None and world is not None:
+    if label is None and world is not None and suspect_layer(env) is None:
         _check_events(machine, world._events.names if world._events else frozenset(), split.name, complete=True)
 
     def task(model: Model | None, tabulated: Tabulated, reason: str | None) -> Task:
@@ -68,7 +67,9 @@ def task_with_machine(env: Any, ground: Task, split: Split) -> Task:
         return Task._from_origin(model, origin, *split.objective(ground.discount, ground.time_limit, _success(machine)))
 
     reason = ground.live_reason
-    if ground.model is not None:
+    if ground.model is not None and watches(label, env):
+        reason = "its labelling function looks at the environment, and not only at its arguments"
+    elif ground.model is not None:
         raised = _events_of(ground.model, label)
         if raised is None and ground.coverage:
             raise BellmarkError(
@@ -80,7 +81,7 @@ def task_with_machine(env: Any, ground: Task, split: Split) -> Task:
             if noise and not ground.coverage:  # events follow the action that was really taken
                 model, source = with_action_noise(model, noise)
                 which = which[source]
-            model = product_model(model, machine, raised[0], which, cap)
+            model = product_model(model, machine, raised[0], which, cap, _success(machine))
             assert model._product is not None
             modelled = task(model, model._product.tabulated, None)
             try:
@@ -91,7 +92,7 @@ def task_with_machine(env: Any, ground: Task, split: Split) -> Task:
             reason = (
                 "its events are not in its table (a labelling function, in the setting events, would put them there)"
             )
-    most = _LIVE_COUNTER_BOUND if cap is None else cap
+    most = TRAINING_COUNTS if cap is None else cap
     rising = [any(edge.add.get(name, 0) > 0 for edge in machine.edges) for name in machine.counters]
     bounds = tuple(max(first, most * rises) for first, rises in zip(first_bounds(machine, cap), rising, strict=True))
     live = task(None, tabulate(machine, bounds), reason)
@@ -158,11 +159,11 @@ def _success(machine: Machine) -> Success | None:
 
 
 def _at_its_range(task: Task, *, verified: bool) -> Task:
-    """The task with the smallest range of counters that its optimum needs."""
+    """The task with a range of counters that is wide enough to train in, and holds its optimum."""
     try:
         refuse_negative_counters(task)
     except BellmarkError as fault:  # `check` reports that with a trace, and all else refuses the task
-        task._origin = replace(task._origin, fault=str(fault))
+        task._require_model("")._product.remembered["fault"] = str(fault)  # type: ignore[union-attr]
         return task
     if not verified:
         assert task._origin.environment is not None
@@ -172,6 +173,6 @@ def _at_its_range(task: Task, *, verified: bool) -> Task:
     if not task._origin.tabulated.configurations.counters:
         return task
     try:
-        return enclosed_optimum(task, DEFAULT_TOLERANCE).task
+        return enclosed_optimum(task := for_training(task), DEFAULT_TOLERANCE).task
     except UndefinedValueError:
         return task

@@ -29,6 +29,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
 
         save_new(target, npz_bytes(model))
         return
+    model._warn_before_export()
     table = as_table(model)
     save_new(target, _excel_bytes(table) if kind == ".xlsx" else _text_bytes(table, "\t" if kind == ".tsv" else ","))
     if table.renumbered:

@@ -5,6 +5,7 @@ import json
 import math
 import re
 import tokenize
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ import numpy as np
 from bellmark.core.accept import as_choices
 from bellmark.core.arrays import Ints, owners
 from bellmark.core.labels import Labels
+from bellmark.core.limits import check_size
 from bellmark.core.outcomes import SUM_TOLERANCE
 from bellmark.core.policy import Choices, Policy
+from bellmark.core.product import ProductLabels
 from bellmark.core.task import MAX_TIME_LIMIT, Task
 from bellmark.errors import BellmarkError, brief, warn
 from bellmark.sources.cell_names import appearance, cell_texts, escape, name_text, name_texts, plain_name
@@ -39,11 +42,27 @@ def read_policy(task: Task, path: Path, encoding: str = "utf-8") -> Policy:
     else:
         text = read_text(path, encoding)
         sheet = _json_sheet(path, text) if kind == ".json" else text_sheet(path, text, _REQUIRED, _OPTIONAL)
-        given = Policy(_from_sheet(sheet, task), task._states, task._actions)
+        rows = _rows_of(sheet, task)
+        given = Policy(_from_sheet(sheet, task._seeing(rows)), rows, task._actions)
     try:
-        return Policy(as_choices(given, task), task._states, task._actions)
+        choices = as_choices(given, task)
+        return given if isinstance(given, Policy) else Policy(choices, task._states, task._actions)
     except BellmarkError as error:
         raise BellmarkError(f"{path}: {error}") from None
+
+
+def _rows_of(sheet: Sheet, task: Task) -> Labels:
+    """The task's states, with room for higher counts if the file was written for a wider range of them."""
+    states = task._states
+    if not isinstance(states, ProductLabels) or not (bounds := states.configurations.bounds):
+        return states
+    for name in set(sheet.columns["state"]):
+        counts = [part.strip(" )") for part in str(name).split(",")[-len(bounds) :]]
+        if len(counts) == len(bounds) and all(count.isdecimal() and len(count) < 10 for count in counts):
+            bounds = tuple(map(max, bounds, map(int, counts)))
+    wider = replace(states.configurations, bounds=bounds)
+    check_size(len(states.ground) * wider.count, len(task._actions), "The policy")
+    return ProductLabels.of(states.ground, wider)
 
 
 def _read_array(path: Path) -> Any:

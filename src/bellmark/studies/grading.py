@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,11 +14,10 @@ from bellmark.core.arrays import Floats, frozen
 from bellmark.core.display import Displayed
 from bellmark.core.model import Model
 from bellmark.core.policy import Choices, Policy
-from bellmark.core.product import ProductLabels
 from bellmark.core.task import Objective, Task, as_task
 from bellmark.errors import UndefinedValueError, warn
 from bellmark.planning import audit
-from bellmark.planning.counters import enclose, hidden_note, product_of
+from bellmark.planning.counters import enclose, hidden_note, product_of, sure_entries
 from bellmark.planning.evaluation import DEFAULT_TOLERANCE, Evaluation, evaluate_exactly, task_system, warn_of_error
 from bellmark.planning.graph import reachable
 from bellmark.planning.scoring import chance_of_success, policy_on
@@ -136,29 +135,24 @@ def grade(task: Task | Model, policy: Any, *, tolerance: float = DEFAULT_TOLERAN
         evaluation = evaluate_exactly(ordinary, own_choices, tolerance / 4)
         return evaluation.value, evaluation.error, (evaluation, own_choices)
 
-    enclosed = enclose(problem, compute, tolerance / 2)
+    best, refusal = _optimum(problem, tolerance / 2)
+    # The audit needs a range of counters that holds both the policy and the optimum.
+    enclosed = enclose(best.wider if best and best.wider else problem, compute, tolerance / 2)
     own, audited = enclosed.result
+    slack = max(enclosed.hidden, tolerance / 8)
+    sure = sure_entries(enclosed, lambda ordinary: [compute(ordinary)[2][0].values[:-1]], problem, slack)
+    values, error = (sure[0], own.error + slack) if sure else (own.values[:-1], own.error)
     success, hidden = chance_of_success(problem, on if product_of(problem) else lambda _: choices)
-    notes, optimum, regret, error = [own.cause], None, None, own.error + enclosed.hidden
+    notes, optimum, regret = [own.cause, refusal], None, None
     if enclosed.hidden > tolerance:
         notes.append(hidden_note(enclosed, "The value"))
     if hidden > 1e-6:
-        notes.append(
-            f"Success may be higher by {hidden:.2g}, in episodes whose counters leave every range that was tried."
-        )
-    try:
-        best, best_error, causes = _optimum(problem, tolerance / 2)
-    except UndefinedValueError as refusal:
-        notes.append(f"There is no optimum to measure regret against. {refusal}")
-    else:
-        optimum, error = best, error + best_error
-        regret = regret_of(best, own.value, min(error, tolerance))
-        notes += causes if math.isinf(best) or best_error > tolerance else []
-    values = own.values[:-1]
-    if isinstance(own_states := problem._states, ProductLabels) and isinstance(
-        wider := enclosed.task._states, ProductLabels
-    ):
-        values = values[own_states.numbers_in(wider, np.arange(len(wider.ground)))]
+        success = None
+        notes.append("The chance of success is unknown: it rests on counts past the widest range that was tried.")
+    if best is not None:
+        optimum, error = best.value, error + best.error
+        regret = regret_of(best.value, own.value, min(error, tolerance))
+        notes += best.notes if math.isinf(best.value) or best.error > tolerance else []
     if error > tolerance:
         if product_of(problem) and own.error <= tolerance:
             warn(f"The grade is proved only to within {error:.3g}: counters can pass any range. See its notes.")
@@ -183,16 +177,30 @@ def regret_of(optimum: float, value: float, error: float) -> float:
     return 0.0 if optimum == value or optimum - value <= error else optimum - value
 
 
-_OPTIMA: WeakKeyDictionary[Task, dict[float, tuple[float, float, tuple[str, ...]]]] = WeakKeyDictionary()
+class _Optimum(NamedTuple):
+    """`wider` is the task with a wider range of counters, if the optimum needed one."""
+
+    value: float
+    error: float
+    notes: tuple[str, ...]
+    wider: Task | None
 
 
-def _optimum(task: Task, tolerance: float) -> tuple[float, float, tuple[str, ...]]:
-    """Remembered, since people grade many policies on one task."""
+_OPTIMA: WeakKeyDictionary[Task, dict[float, _Optimum]] = WeakKeyDictionary()
+
+
+def _optimum(task: Task, tolerance: float) -> tuple[_Optimum | None, str | None]:
+    """The optimum, or why there is none. It is remembered, since people grade many policies on one task."""
     known = _OPTIMA.setdefault(task, {})
     if tolerance not in known:
-        best = find_optimum(task, tolerance)
-        known[tolerance] = best.value, best.error_bound, best.notes
-    return known[tolerance]
+        try:
+            best = find_optimum(task, tolerance)
+        except UndefinedValueError as refusal:
+            return None, f"There is no optimum to measure regret against. {refusal}"
+        known[tolerance] = _Optimum(
+            best.value, best.error_bound, best.notes, None if best._task is task else best._task
+        )
+    return known[tolerance], None
 
 
 def _warn_of_gaps(task: Task, given: Choices, choices: Choices) -> None:
@@ -220,5 +228,6 @@ def failed_gates(result: Grade, max_regret: float | None, min_success: float | N
                 f"the regret is known only to within {result.error_bound:.3g}, and may be above {max_regret:g}."
             )
     if min_success is not None and (result.success or 0.0) < min_success - DEFAULT_TOLERANCE:
-        failures.append(f"success is {result.success:.9g}, below the required {min_success:g}.")
+        known = "unknown, so perhaps" if result.success is None else f"{result.success:.9g},"
+        failures.append(f"success is {known} below the required {min_success:g}.")
     return failures

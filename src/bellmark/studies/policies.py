@@ -1,11 +1,13 @@
 """Policies on disk: what `solve --out` writes, and what `grade` opens."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from bellmark.core.accept import as_choices
 from bellmark.core.policy import Policy
 from bellmark.core.task import Task
 from bellmark.errors import BellmarkError, brief
-from bellmark.planning.evaluation import score
+from bellmark.planning.scoring import policy_on, score_policy
 from bellmark.planning.solution import Solution
 from bellmark.sources.files import check_new_file, save_new
 from bellmark.sources.policy_files import policy_bytes, policy_format, read_policy
@@ -28,15 +30,19 @@ def check_figure_path(task: Task, path: Path) -> None:
 
 
 def save_optimal_policy(solution: Solution, path: Path) -> None:
-    kind, choices = policy_format(path), solution.policy._choices
+    kind, task, policy = policy_format(path), solution._task, solution.policy
+    if kind == ".npy":  # an array has the task's own rows
+        policy = Policy(as_choices(policy, task), task._states, task._actions)
+    choices = policy._choices
     if kind == ".npy" and not choices.is_stationary:
-        value = score(solution._task, choices.at(None), with_success=False)[0]
+        stationary = replace(policy, _choices=choices.at(None))
+        value = score_policy(task, policy_on(stationary), with_success=False).value
         if solution.value - value > max(solution.error_bound, 1e-9):
             raise BellmarkError(
                 f"{path}: .npy holds one action for each state, which here is worth {value:.7g}. The optimum of "
                 f"{solution.value:.7g} needs a policy that depends on the time left: write it as .csv or .json."
             )
-    save_new(path, policy_bytes(solution.policy, kind))
+    save_new(path, policy_bytes(policy, kind))
 
 
 def open_policy(

@@ -27,6 +27,10 @@ class References:
     notes: list[str]
     fresh: Reference | None = None
 
+    @property
+    def error_bound(self) -> float:
+        return max(each.error_bound or 0.0 for each in (self.optimum, self.random, *self.planned.values()) if each)
+
 
 def regret_against(optimum: Reference, value: float) -> float:
     """Rounding is not shown as regret, but a value that is merely tiny still has its own."""
@@ -53,8 +57,10 @@ def find_references(task: Task, gammas: Iterable[float]) -> References:
         _warn_if_limit_lowers(task, best.value)
 
     def reference(policy: PolicyOn) -> Reference:
-        value, success, _ = score_policy(graded, policy)
-        return Reference(value=value, success=success, regret=regret_against(optimum, value))
+        value, success, hidden = score_policy(graded, policy)
+        return Reference(
+            value=value, success=success, regret=regret_against(optimum, value), error_bound=hidden or None
+        )
 
     planned: dict[float, Reference | None] = dict.fromkeys(gammas)
     for gamma in planned:
@@ -65,6 +71,10 @@ def find_references(task: Task, gammas: Iterable[float]) -> References:
         except BellmarkError as refusal:
             notes.append(f"There is no planned policy for gamma {gamma!r}. {refusal}")
     random = reference(lambda on: Choices.stochastic(on._require_model("Grading").available.astype(float)))
+    if max(each.error_bound or 0 for each in (random, *planned.values()) if each) > 1e-7:
+        notes.append(
+            "Counts past the widest range that was tried may raise the planned or the random policy's figures."
+        )
     fresh = None if best.fresh is None else Reference.of(best.fresh)
     return References(task=graded, optimum=optimum, random=random, planned=planned, notes=notes, fresh=fresh)
 

@@ -75,6 +75,8 @@ class Stored(Displayed):
     unit: str
     """What `budget` counts: "episodes" or "steps"."""
     seeds: tuple[int, ...]
+    error_bound: float
+    """The largest bound on an optimum, or on what the range of a machine's counters may hide in any figure."""
     notes: tuple[str, ...]
     partial: bool
     """The run was interrupted, and each learner holds only the seeds that had finished."""

@@ -103,6 +103,7 @@ def run(
             *_counter_notes(problem, list(trials.values())),
             *references.notes,
         ),
+        error_bound=max([references.error_bound, *(trial.hidden for trial in trials.values())]),
         partial=len(trials) < len(jobs),
         versions=library_versions(),
     )

@@ -122,11 +122,12 @@ def run_transfer(source: Any, request: Request, plan: Plan) -> TransferResults:
     ]
     agents = [learned for outcomes in done.values() for learned, _ in outcomes]
     rows = common_rows(task, agents)
+    hidden = max((each.hidden for _, figures in work.results.values() for each in figures), default=0.0)
     notes = [
         *task._notes,
         *references[0].notes,
         warn_of_leaving(task, agents),
-        *_notes([training, *targets], worlds, done),
+        *_notes([training, *targets], worlds, hidden),
     ]
     results = TransferResults(
         task=task.name,
@@ -138,6 +139,7 @@ def run_transfer(source: Any, request: Request, plan: Plan) -> TransferResults:
         targets=worlds[1:],
         learners=[_transferred(label, outcomes, task, rows) for label, outcomes in done.items()],
         notes=tuple(dict.fromkeys(filter(None, notes))),
+        error_bound=max(hidden, *(each.error_bound for each in references)),
         partial=len(work.results) < len(seeds) * len(learners),
         versions=library_versions(),
     )
@@ -248,12 +250,11 @@ def _transferred(label: str, outcomes: Sequence[_Outcome], task: Task, rows: Any
     )
 
 
-def _notes(every: Sequence[Variant], worlds: Sequence[World], done: Mapping[str, Sequence[_Outcome]]) -> list[str]:
+def _notes(every: Sequence[Variant], worlds: Sequence[World], hidden: float) -> list[str]:
     notes = [f"A world is sampled where {each.task.live_reason}." for each in every if each.task.model is None]
     if seen := [world.name for world in worlds[1:] if world.in_training]:
         more = f" and {len(seen) - 5:,} more" * (len(seen) > 5)
         notes.append(f"Training met the very same world as: {'; '.join(seen[:5])}{more}. That is no test of transfer.")
-    hidden = max((each.hidden for outcomes in done.values() for _, figures in outcomes for each in figures), default=0)
     if hidden > 1e-7:
         notes.append(f"Counts past the widest range that was tried may raise a figure by up to {hidden:.2g}.")
     return notes
