@@ -37,6 +37,7 @@ _HOMES = {
     "run": "studies.running",
     "save_model": "sources.model_files",
     "solve": "planning.solution",
+    "tipping": "studies.tipping",
     "train": "learning.training",
     "transfer": "studies.transfers.study",
     "value_iteration": "planning.textbook",
@@ -69,6 +70,7 @@ if TYPE_CHECKING:
     from bellmark.studies.grading import grade as grade
     from bellmark.studies.running import run as run
     from bellmark.studies.store import load_results as load_results
+    from bellmark.studies.tipping import tipping as tipping
     from bellmark.studies.transfers.study import transfer as transfer
 
 

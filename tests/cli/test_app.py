@@ -152,6 +152,11 @@ def test_transfer_as_json(bellmark):
     assert {"name", "value", "success", "planned"} <= set(targets[0]["learners"][0])
 
 
+def test_tipping(bellmark):
+    (point,) = bellmark("tipping bellmark/RoadCrossing-v0 --vary wait_reward=-20..-0.1 --json").json["points"]
+    assert (point["at"], point["changes"][0]["state"]) == (pytest.approx(-10), "red")
+
+
 def test_list(bellmark):
     assert {"Taxi-v4", "is_rainy=false", "bellmark/DynaMaze-v0", "expected-sarsa", "gamma"} <= set(
         bellmark("list").out.split()

@@ -210,6 +210,26 @@ def transfer(
         )
 
 
+@app.command()
+def tipping(
+    source: Source,
+    vary: Annotated[
+        str, typer.Option(metavar="KEY=LOW..HIGH", help="A numeric setting, or the discount, and its range.")
+    ],
+    plot: Annotated[Path | None, typer.Option(metavar="FIGURE", help="Draw the points as .png, .svg or .pdf.")] = None,
+    settings: Settings = None,
+    discount: Discount = None,
+    time_limit: TimeLimit = None,
+    machine: MachineFile = None,
+    as_json: Json = False,
+) -> None:
+    """Find the values of a setting at which the best actions change."""
+    from bellmark.cli import commands, tipping
+
+    with commands.Output(as_json) as output:
+        tipping.tipping(commands.Problem(source, settings, discount, time_limit, machine), vary, plot, output)
+
+
 @app.command("list")
 def list_(as_json: Json = False) -> None:
     """Show the worlds and the learners, with their settings."""

@@ -70,7 +70,7 @@ class PolicyFile:
     encoding: str
 
 
-def _say(message: str) -> None:
+def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
@@ -153,7 +153,7 @@ def _study(job: Callable[..., Stored], name: str, title: str, out: Path | None, 
             with suppress(OSError):
                 folder.rmdir()  # which succeeds only if nothing was stored
     output(lambda: results_record(results) | {"folder": str(results.folder)}, lambda: tables_of(results))
-    _say(f"{'Partial results' if results.partial else 'Results'} are in {results.folder}")
+    say(f"{'Partial results' if results.partial else 'Results'} are in {results.folder}")
     if interrupted:
         raise KeyboardInterrupt
 
@@ -182,11 +182,11 @@ def solve(problem: Problem, out: Path | None, plot: Path | None, tolerance: floa
         save_new(plot, map_file(best, plot.suffix.lower()[1:]))
     output(lambda: solution_record(best), lambda: tables_of(best))
     if out is not None:
-        _say(f"The policy is in {out}")
+        say(f"The policy is in {out}")
     if plot is not None:
-        _say(f"The figure is in {plot}")
+        say(f"The figure is in {plot}")
     elif has_map(best):
-        _say("To draw this, add --plot FILE.png")
+        say("To draw this, add --plot FILE.png")
 
 
 def grade(
@@ -211,12 +211,12 @@ def grade(
     with limits_in_force(problem.request().settings.get("limits")):
         policy, chosen = policies.open_policy(task, file.path, file.learner, file.seed, file.encoding)
     if chosen:
-        _say(f"Grading {chosen}")
+        say(f"Grading {chosen}")
     result = grading.grade(task, policy, tolerance=tolerance)
     failures = grading.failed_gates(result, max_regret, min_success)
     output(lambda: grade_record(result) | {"failed_gates": failures}, lambda: tables_of(result))
     for failure in failures:
-        _say(f"Failed: {failure}")
+        say(f"Failed: {failure}")
     return not failures
 
 

@@ -38,4 +38,4 @@ def tipping(problem: commands.Problem, vary: str, plot: Path | None, output: com
         save_new(plot, tipping_file(result, plot.suffix.lower()[1:]))
     output(lambda: tipping_record(result), lambda: tables_of(result))
     if plot is not None:
-        commands._say(f"The figure is in {plot}")
+        commands.say(f"The figure is in {plot}")

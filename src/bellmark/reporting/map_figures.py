@@ -46,7 +46,7 @@ _CELL_FOR_LETTERS, _CELL_FOR_ARROWS, _SPACE_FOR_SAMPLED_ARROWS = 11.0, 7.0, 15.0
 _CELL_FOR_CORNER = 20.0
 _SMALLEST_FONT, _LARGEST_FONT = 5.5, 10.0
 _MOST_PINS = 50
-_UNDATED: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+UNDATED: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 def plot_map(solution: Solution, ax: Axes | None = None) -> Axes:
@@ -71,7 +71,7 @@ def map_file(solution: Solution, kind: str) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=_figure_size(grid), layout="compressed")
         _draw(solution, grid, figure.add_subplot(), _map_size(grid, _WIDEST, _TALLEST))
-        figure.savefig(buffer, format=kind, dpi=220, bbox_inches="tight", metadata=_UNDATED[kind])
+        figure.savefig(buffer, format=kind, dpi=220, bbox_inches="tight", metadata=UNDATED[kind])
     return buffer.getvalue()
 
 

@@ -14,7 +14,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.transforms import ScaledTranslation
 
 from bellmark.errors import BellmarkError, brief, check_count, suggest
-from bellmark.reporting.map_figures import _UNDATED, FIGURE_KINDS, plot_map
+from bellmark.reporting.map_figures import FIGURE_KINDS, UNDATED, plot_map
 from bellmark.reporting.text import number, printable
 from bellmark.reporting.tipping import point_texts, tipping_title
 from bellmark.studies.tipping import Tipping
@@ -58,7 +58,7 @@ def tipping_file(result: Tipping, kind: str) -> bytes:
             _draw_pair(result, index, [figure.add_subplot(cells[index + 1, side]) for side in (0, 1)])
         if 0 < pairs < len(result.points):
             figure.supxlabel(f"These are the first {pairs} points. Narrow the range to see others.", fontsize=9)
-        figure.savefig(buffer, format=kind, dpi=150, bbox_inches="tight", metadata=_UNDATED[kind])
+        figure.savefig(buffer, format=kind, dpi=150, bbox_inches="tight", metadata=UNDATED[kind])
     return buffer.getvalue()
 
 

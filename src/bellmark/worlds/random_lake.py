@@ -14,6 +14,7 @@ from bellmark.core.model import Model
 from bellmark.core.view import View
 from bellmark.errors import BellmarkError, brief, check_count, check_number, suggest
 from bellmark.worlds.grid import Marks, Rules, layout_model
+from bellmark.worlds.linearity import linear_in_grid_rewards
 from bellmark.worlds.registration import TIME_LIMITS
 
 _ACTIONS = Labels("action", 4, meaning=("left", "down", "right", "up").__getitem__)
@@ -22,6 +23,7 @@ _GYMNASIUMS_SLIP = 2 / 3
 _MOST_MAPS, _MOST_CELLS_DRAWN = 50_000, 100_000_000
 
 
+@linear_in_grid_rewards
 def random_lake(
     *,
     size: int = 6,
