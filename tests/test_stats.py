@@ -44,3 +44,10 @@ def test_the_two_way_interval_covers_the_luck_of_both_seeds_and_worlds():
 def test_with_one_world_the_two_way_interval_is_students():
     assert two_way_interval([[1], [2], [6]]) == pytest.approx(summarise([1, 2, 6]).ci95)
     assert two_way_interval([[1]]) is None
+
+
+@pytest.mark.parametrize("count", [2, 29, 30, 31, 5000])
+def test_students_interval_agrees_with_scipy(count):
+    values = np.arange(count) ** 0.5
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
+    assert summarise(values).ci95 == pytest.approx(tuple(expected), abs=1e-7 * stats.sem(values))

@@ -2,8 +2,11 @@
 
 import hashlib
 import inspect
+import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -39,6 +42,21 @@ def kernel(function: F, name: str = "") -> F:
         return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
     except RuntimeError:  # no cache folder is writable
         return cast(F, numba.njit(nogil=True, **_OPTIONS)(function))
+
+
+def start_without_blas() -> None:
+    """For the command line, whose process is ours: keep Numba from importing SciPy's linear algebra.
+
+    It does so on its first call, only to speed up `np.convolve`, and that is a tenth of a short run.
+    """
+    blas = "scipy.linalg.cython_blas"
+    if blas not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]
+        try:
+            with suppress(ImportError):
+                import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[blas]
 
 
 def _source_files(function: Callable[..., Any], seen: set[object]) -> Iterator[str]:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 Interval = tuple[float, float]
 
 _Z = NormalDist().inv_cdf(0.975)
+_SERIES_FROM = 29
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,15 +31,30 @@ def mean_and_sd(samples: ArrayLike) -> tuple[float, float | None]:
     return float(values[0] + shifted.mean()), float(shifted.std(ddof=1)) if len(values) > 1 else None
 
 
+def _student(freedom: float) -> float:
+    """The 97.5% point of Student's t."""
+    if freedom < _SERIES_FROM:
+        from scipy.special import stdtrit
+
+        return float(stdtrit(freedom, 0.975))
+    # SciPy takes longer to import than 30 seeds take to train. This series (Abramowitz and Stegun, 26.7.5)
+    # is within 1e-7 of it from here on.
+    terms = (
+        (_Z**3 + _Z) / 4,
+        (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,
+        (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384,
+        (79 * _Z**9 + 776 * _Z**7 + 1482 * _Z**5 - 1920 * _Z**3 - 945 * _Z) / 92160,
+    )
+    return _Z + sum(term / freedom**power for power, term in enumerate(terms, 1))
+
+
 def mean_interval(samples: ArrayLike) -> Interval | None:
     """Student's interval for the mean, or None for a single sample."""
-    from scipy.special import stdtrit  # slow to import, and many jobs never need it
-
     mean, sd = mean_and_sd(samples)
     if sd is None:
         return None
     count = np.size(samples)
-    half = float(stdtrit(count - 1, 0.975)) * sd / math.sqrt(count)
+    half = _student(count - 1) * sd / math.sqrt(count)
     return mean - half, mean + half
 
 
@@ -48,8 +64,6 @@ def two_way_interval(table: ArrayLike) -> Interval | None:
     The variances of the two sets of means add, with Welch and Satterthwaite's degrees of freedom.
     Both include the noise of single cells, so the interval errs on the wide side.
     """
-    from scipy.special import stdtrit
-
     values = np.asarray(table, dtype=float)
     means = [each for each in (values.mean(axis=0), values.mean(axis=1)) if len(each) > 1]
     parts = [((mean_and_sd(each)[1] or 0.0) ** 2 / len(each), len(each) - 1) for each in means]
@@ -57,7 +71,7 @@ def two_way_interval(table: ArrayLike) -> Interval | None:
     if variance == 0:
         return (mean, mean) if parts else None
     freedom = 1 / sum((part / variance) ** 2 / degrees for part, degrees in parts)
-    half = float(stdtrit(freedom, 0.975)) * math.sqrt(variance)
+    half = _student(freedom) * math.sqrt(variance)
     return mean - half, mean + half
 
 

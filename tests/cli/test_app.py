@@ -201,6 +201,20 @@ def test_bad_input_gets_one_message_and_status_2_before_any_training(bellmark, m
     assert [path.name for path in Path().rglob("*") if path.name != "runs"] == ["file"]
 
 
+def test_the_main_job_starts_without_scipys_heavy_parts_and_can_still_use_them(tmp_path):
+    code = """
+import contextlib, sys
+from bellmark.cli.app import main
+sys.argv = "bellmark run Taxi-v4 --learner sarsa --steps 1".split()
+with contextlib.suppress(SystemExit):
+    main()
+print({"scipy.linalg", "scipy.special", "pandas"} & set(sys.modules))
+import scipy.linalg.cython_blas
+"""
+    python(code, cwd=tmp_path)  # compiling may need them
+    assert python(code, cwd=tmp_path).endswith("set()")
+
+
 def test_help_imports_neither_numba_nor_matplotlib():
     code = """
 import sys

@@ -33,7 +33,7 @@ def test_the_figures_are_those_of_grade_on_the_greedy_policies(objective):
 def test_a_checkpoint_is_the_grade_of_training_that_long():
     task, learner = load("Taxi-v4"), bm.QLearning(alpha=0.5, epsilon=0.1)
     results = bm.run(task, learner, episodes=800, seeds=1)
-    for index in 10, 25, -1:
+    for index in 7, 15, -1:
         trained = bm.train(task, learner, episodes=results.checkpoints[index], seeds=1)
         assert results.learners[0].curve[0, index] == pytest.approx(bm.grade(task, trained.q[0]).value)
         lately = trained.returns[0][results.checkpoints[index - 1] :]

@@ -15,6 +15,7 @@ from bellmark.cli.values import parse_axes, parse_learner, parse_pairs, parse_va
 from bellmark.core.limits import limits_in_force
 from bellmark.core.task import Task
 from bellmark.errors import BellmarkError, check_number
+from bellmark.jit import start_without_blas
 from bellmark.planning import solution
 from bellmark.reporting.catalogue import catalogue_tables
 from bellmark.reporting.maps import has_map
@@ -58,6 +59,7 @@ class Problem:
         return Request(parse_pairs(self.settings or ()), own)
 
     def load(self) -> Task:
+        start_without_blas()
         with progress_display("Estimating a model") as progress:
             return load_task(self.source, replace(self.request(), report=progress))
 

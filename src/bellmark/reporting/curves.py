@@ -22,6 +22,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 BAND = (10, 90)
 _SIZE = (6.4, 4.2)
+_AXES_HEIGHT = 2.75
 
 
 def plot_curves(results: Results, ax: Axes | None) -> Axes:
@@ -105,14 +106,13 @@ def finish_axes(ax: Axes, handles: Sequence[Line2D], title: str, caption: str, b
 def figure_files(stem: str, legend_entries: int, draw: Callable[[Axes], Axes]) -> dict[str, bytes]:
     """A figure as files, drawn without pyplot, so that no window opens and no state is left."""
     files = {}
-    with mpl.rc_context({"svg.hashsalt": "bellmark"}), warnings.catch_warnings():
+    with mpl.rc_context({"svg.hashsalt": "bellmark", "figure.autolayout": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(_SIZE[0], _SIZE[1] + 0.09 * max(legend_entries - 6, 0)), dpi=200, layout="constrained")
-        draw(figure.add_subplot())
-        engine = figure.get_layout_engine()
-        assert engine is not None
-        engine.execute(figure)
-        figure.set_layout_engine(None)  # or each file would be drawn twice
+        # Margins in inches. Having Matplotlib work them out would take as long as drawing.
+        below = 0.72 + 0.19 * ((legend_entries + 1) // 2)
+        width, height = _SIZE[0], _AXES_HEIGHT + 0.5 + below
+        figure = Figure(figsize=(width, height), dpi=200)
+        draw(figure.add_axes((1.05 / width, below / height, 1 - 1.4 / width, _AXES_HEIGHT / height)))
         for kind in ("png", "svg"):
             buffer = io.BytesIO()
             figure.savefig(buffer, format=kind, dpi=200)

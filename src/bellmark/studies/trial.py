@@ -24,7 +24,7 @@ from bellmark.learning.contract import Learner
 from bellmark.learning.workers import Report
 from bellmark.planning.scoring import PolicyOn, policy_on, score_policy
 
-_CHECKPOINTS = 40
+_CHECKPOINTS = 25
 _LIVE_CHECKPOINTS = 20
 _EPISODES_AT_A_CHECKPOINT = 30
 _SEED_BLOCKS = (FIRST_TRAINING_SEED - DEFAULT_SEED) // MOST_CHOSEN_EPISODES
@@ -50,8 +50,7 @@ def checkpoints_of(task: Task, budget: Budget) -> tuple[int, ...]:
 
 def _greedy_on(task: Task, actions: Ints) -> PolicyOn:
     choices = Choices.deterministic(actions)
-    elsewhere = policy_on(Policy(choices, task._rows, task._actions))
-    return lambda other: choices if other._states is task._rows else elsewhere(other)
+    return lambda on: choices if on._states is task._rows else policy_on(Policy(choices, task._rows, task._actions))(on)
 
 
 def fresh_seeds(seed: int, training_lengths: Ints) -> range:
