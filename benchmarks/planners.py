@@ -16,7 +16,8 @@ def quantecon(arrays: Arrays, tolerance: float, method: str, **settings: int) ->
     states, actions = np.indices(arrays.R.shape).reshape(2, -1)
     problem = DiscreteDP(arrays.R.ravel(), arrays.P, arrays.discount, states, actions)
     # Its epsilon is for the policy. The values are within half of it.
-    return lambda: problem.solve(method, epsilon=2 * tolerance, max_iter=10**6, **settings).v.copy
+    rounds = 100 if method == "pi" else 10**6  # its policy iteration can cycle among ties
+    return lambda: problem.solve(method, epsilon=2 * tolerance, max_iter=rounds, **settings).v.copy
 
 
 def storm(arrays: Arrays, tolerance: float) -> Solver:

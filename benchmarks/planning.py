@@ -65,5 +65,5 @@ def main() -> None:
     race("The maze", arrays, peers, rounds=3)
     arrays = random_model()
     peers = {f"QuantEcon, k={k}": planners.quantecon(arrays, TOLERANCE, "mpi", k=k) for k in (5, 10, 20)}
-    peers["Storm, sound"] = planners.storm(arrays, TOLERANCE)
-    race("The random model", arrays, peers, rounds=3)
+    race("The random model", arrays, peers, rounds=5)
+    race("The random model, once", arrays, {"Storm, sound": planners.storm(arrays, TOLERANCE)}, rounds=1)

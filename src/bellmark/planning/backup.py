@@ -34,7 +34,7 @@ def discount_doubt(discount: float) -> float:
 @inline
 def expectation(system: System, row: int, values: Floats) -> float:
     total = 0.0
-    for entry in range(unsigned(system.offsets[row]), unsigned(system.offsets[row + 1])):
+    for entry in range(unsigned(system.offsets[unsigned(row)]), unsigned(system.offsets[unsigned(row + 1)])):
         total += system.probability[entry] * values[unsigned(system.target[entry])]
     return total
 
@@ -46,7 +46,7 @@ def row_gain(system: System, row: int, own: float, values: Floats, doubt: float)
     A sum of k products is off by at most k + 1 roundings of its absolute terms. The noise allows
     four times that, which also covers the rounding in the probabilities and in the expected reward.
     """
-    low, high = system.offsets[row], system.offsets[row + 1]
+    low, high = system.offsets[unsigned(row)], system.offsets[unsigned(row + 1)]
     drift = spread = 0.0
     for entry in range(unsigned(low), unsigned(high)):
         term = system.probability[entry] * (values[unsigned(system.target[entry])] - own)
@@ -63,7 +63,7 @@ def _fill_gains(system: System, values: Floats, doubt: float, out: Gains) -> Non
         best, choice = -np.inf, -1
         for row in range(system.first[node], system.first[node + 1]):
             gain, noise = row_gain(system, row, values[node], values, doubt)
-            out.gain[row], out.noise[row] = gain, noise
+            out.gain[unsigned(row)], out.noise[unsigned(row)] = gain, noise
             choice = row if gain > best or choice < 0 else choice
             best = max(best, gain)
         out.best[node], out.choice[node] = best if choice >= 0 else 0.0, choice

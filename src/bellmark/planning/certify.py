@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bellmark.core.arrays import Floats, Ints
+from bellmark.core.arrays import Floats, Ints, frozen
+from bellmark.jit import kernel
 from bellmark.planning.backup import Gains, gains
 from bellmark.planning.estimate import estimate
 from bellmark.planning.graph import Graph
@@ -83,9 +84,19 @@ def discounted_bound(system: System, found: Gains, choice: Ints) -> float:
     """A residual of at most d on every step adds up to at most d / (1 - discount)."""
     if system.discount == 1:
         return np.inf if system.size.any() else 0.0
-    chosen = choice[choice >= 0]
-    residual = max((found.gain + found.noise).max(initial=0), (found.noise[chosen] - found.gain[chosen]).max(initial=0))
-    return float(residual / (1 - system.discount) * (1 + 8 * EPS))
+    return _largest_residual(found, frozen(choice, np.int32)) / (1 - system.discount) * (1 + 8 * EPS)
+
+
+@kernel
+def _largest_residual(found: Gains, choice: Ints) -> float:
+    """How much any row may gain, or any chosen row lose. Values that are not numbers prove nothing."""
+    residual = 0.0
+    for row in range(len(found.gain)):
+        most = found.gain[row] + found.noise[row]
+        residual = max(residual, most if most == most else np.inf)
+    for row in choice:
+        residual = max(residual, found.noise[row] - found.gain[row] if row >= 0 else 0.0)
+    return residual
 
 
 def _enclose(graph: Graph, found: Gains, slack: float) -> tuple[Floats, Floats, Ints, bool]:

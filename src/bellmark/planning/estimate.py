@@ -19,13 +19,18 @@ def estimate(system: System, accuracy: float, guess: Floats | None = None) -> Fl
     """Values whose Bellman residual is about `accuracy`, or as small as rounding allows."""
     if not system.reward.any():
         return np.zeros(system.end + 1)
-    if system.discount < 1 and not system.idle()[system.target].any():
+    if system.discount < 1 and not _can_end(system):
         values, settled = extrapolate(system, guess, accuracy)
         if settled:
             return values
     graph = Graph(system)
     values, settled = sweep_outward(graph, guess, accuracy)
     return values if settled else _improve_policies(graph, values, accuracy)
+
+
+def _can_end(system: System) -> bool:
+    idle = system.idle()
+    return bool(system.target.max() == system.end or (idle[:-1].any() and idle[system.target].any()))
 
 
 def _improve_policies(graph: Graph, values: Floats, accuracy: float) -> Floats:

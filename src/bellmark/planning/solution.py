@@ -138,7 +138,8 @@ def _ordinary_optimum(task: Task, tolerance: float) -> Solution:
         result = result._replace(error=result.error + error)
         choices = Choices.deterministic(model.actions(choice))
         if solved.loops is None:
-            q = np.repeat(solved.values[:-1], np.diff(system.first)) + solved.found.gain
+            q = np.repeat(solved.values[:-1], np.diff(system.first))
+            q += solved.found.gain
         else:
             q, chain = backed_up(system, solved.values), system.chain(choice)
             if result.value == np.inf:

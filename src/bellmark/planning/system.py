@@ -129,6 +129,8 @@ class ModelSystem(NamedTuple):
 
     def table(self, by_row: Floats) -> Floats:
         """One number for each row, laid out by state and action, with -inf where unavailable."""
+        if len(by_row) == self.row.size:
+            return by_row.reshape(self.row.shape)
         table = np.full(self.row.size, -np.inf)
         table[self.pair] = by_row
         return table.reshape(self.row.shape)
@@ -155,16 +157,20 @@ _SYSTEMS: WeakKeyDictionary[Model, ModelSystem] = WeakKeyDictionary()
 def system_of(model: Model, discount: float) -> ModelSystem:
     if model not in _SYSTEMS:
         outcomes, available = model._outcomes, model.available
-        pair = np.flatnonzero(available).astype(np.int32)
-        row = np.full(available.size, -1, dtype=np.int32)
-        row[pair] = np.arange(len(pair), dtype=np.int32)
-        offsets = frozen(np.append(outcomes.offsets[pair], outcomes.offsets[-1]), np.int32)
+        pair = row = np.arange(available.size, dtype=np.int32)
+        offsets = outcomes.offsets
+        if not available.all():
+            pair, row = (
+                pair[available.ravel()],
+                np.where(available.ravel(), offsets_of(available.ravel())[:-1], np.int32(-1)),
+            )
+            offsets = frozen(np.append(offsets[pair], offsets[-1]), np.int32)
         target = outcomes.next_state
         if outcomes.terminated.any():
             target = np.where(outcomes.terminated, np.int32(model.n_states), target)
         reward, size = np.empty(len(pair)), np.empty(len(pair))
         _expect_rewards(offsets, outcomes.probability, outcomes.reward, reward, size)
-        first = offsets_of(np.bincount(pair // model.n_actions, minlength=model.n_states))
+        first = offsets_of(np.count_nonzero(available, axis=1))
         system = System.of(first, offsets, target, outcomes.probability, reward, size, 1.0)
         _SYSTEMS[model] = ModelSystem(system, pair, row.reshape(available.shape))
     found = _SYSTEMS[model]

@@ -96,7 +96,7 @@ def optimal_policy(system: System, solved: Solved, tolerance: float) -> tuple[In
         exact[solved.proved[solved.proved >= 0]] = True
         graph = Graph(system)
         choice = _fewest_steps(graph, solved.loops, tied | exact, _resting(graph, solved, exact, tolerance))
-        error = solved.error if exact[choice[choice >= 0]].all() and not exact.sum() > (choice >= 0).sum() else np.inf
+        error = solved.error if np.array_equal(graph.chosen(choice), exact) else np.inf
     if error > tolerance:
         own = solve_system(system.chain(choice), tolerance / 4, solved.values)
         finite = np.isfinite(solved.values)
