@@ -67,6 +67,14 @@ def test_solve_finds_the_optimum_and_a_policy_that_attains_it(objective):
             assert_within(best.values[state], truth[state], best.error_bound)
             if truth[state] is not None:
                 assert_within(best.values[state], attained, best.error_bound)
+            if limit is None:
+                for action, outcomes in table[state].items():
+                    parts = [
+                        p * r if done else oracle.at_start([(p * discount, to)], truth) for p, to, r, done in outcomes
+                    ]
+                    paid = sum(p * r for p, _, r, done in outcomes if not done)
+                    assert_within(best.q[state, action], oracle.mixture([*parts, paid]), best.error_bound + 1e-11)
+            else:
                 assert best.q[state].max() == pytest.approx(best.values[state], abs=2 * best.error_bound + 1e-12)
         assert_within(best.success, true_success(table, start, policy, limit), 1e-8)
 

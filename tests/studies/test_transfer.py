@@ -37,7 +37,7 @@ def test_from_a_dry_taxi_to_rain():
 
 
 def test_from_one_map_to_forty():
-    results = bm.transfer(LAKE, bm.QLearning(), vary=UNSEEN, seeds=10)
+    results = bm.transfer(LAKE, bm.QLearning(alpha=0.5), vary=UNSEEN, seeds=20)
     assert 0.125 <= results.learners[0].success.mean <= 0.175
     assert np.mean([target.random.success for target in results.targets]) == pytest.approx(0.0232683, abs=5e-8)
     assert [target.optimum.success for target in results.targets] == pytest.approx([1] * 40)
@@ -138,3 +138,40 @@ def test_results_are_stored_read_back_and_drawn(tmp_path):
     learned, optimum, _ = stored.plot(Figure().add_subplot()).get_lines()
     assert learned.get_xdata().tolist() == [0, 0.2, 0.4]
     assert optimum.get_ydata()[0] == 1 > optimum.get_ydata()[2]
+
+
+def corridor(length=3):
+    rows = {
+        f"at {n}": {"quit": sure("out", 0, True), "go": sure(f"at {n + 1}", n == length - 1, n == length - 1)}
+        for n in range(length)
+    }
+    return bm.Model.from_table(rows, start="at 0")
+
+
+def test_one_view_carries_a_policy_to_other_states_and_to_live_worlds_with_no_claim_about_ties():
+    vary = {"length": [5], "live": [False, True]}
+    results = bm.transfer(corridor, bm.QLearning(), observe=lambda _: 0, vary=vary, episodes=200, seeds=1)
+    found = [(each.method, each.learners[0].value.mean, each.learners[0].ties) for each in results.targets]
+    assert found == [("exact", 1, None), ("sampled", 1, None)]
+
+
+@pytest.mark.parametrize(
+    ("vary", "flags"),
+    [({"reverse": {True}}, [True]), ({"discount": [0.5, 0.9]}, [True, False]), ({"time_limit": [1]}, [False])],
+)
+def test_the_same_world_goes_by_names_and_by_the_objective(vary, flags):
+    results = bm.transfer(errand, bm.Sarsa(), vary=vary, discount=0.5, steps=1, seeds=1)
+    assert [target.in_training for target in results.targets] == flags
+
+
+@pytest.mark.parametrize(
+    ("source", "settings", "message"),
+    [
+        (LAKE, {"view": "neighbours", "observe": abs, "vary": {"map_seed": [1]}}, "not both"),
+        ("FrozenLake-v1", {"vary": {"estimate": [30]}}, "larger estimate"),
+        (LAKE, {"vary": {"map_seed": []}}, "one or more values"),
+    ],
+)
+def test_what_cannot_be_compared_is_refused_before_training(source, settings, message):
+    with pytest.raises(bm.BellmarkError, match=message):
+        bm.transfer(source, **settings, progress=pytest.fail)

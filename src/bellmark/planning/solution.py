@@ -33,7 +33,7 @@ class Solution(Displayed):
     values: Floats
     """By state. NaN marks a state whose total reward has no limit, or rests on counts past their range."""
     q: Floats
-    """By state and action. An unavailable action holds -inf."""
+    """By state and action. An unavailable action holds -inf, and one with no definite worth NaN."""
     policy: Policy
     error_bound: float
     """The truth, for the optimum and for `policy`, is this close to `value` and to each finite entry of `values`."""

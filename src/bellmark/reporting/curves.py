@@ -81,7 +81,7 @@ def finish_axes(ax: Axes, handles: Sequence[Line2D], title: str, caption: str, b
     if best != 0 and random < -15 * abs(best):
         decade = 10.0 ** np.ceil(np.log10(abs(best)))
         ax.set_yscale("symlog", linthresh=10.0 ** np.round(np.log10(abs(best))))
-        ax.set_ylim(top=1.15 * decade if best > 0 else -decade / 11)
+        ax.set_ylim(bottom=1.5 * random, top=1.15 * decade if best > 0 else -decade / 11)
         ax.yaxis.set_major_formatter(lambda value, _: _minus(f"{value:,.10g}"))
         ax.set_ylabel(ax.get_ylabel() + "\n(symmetric log scale)")
     ax.set_title(

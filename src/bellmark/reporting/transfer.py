@@ -63,7 +63,9 @@ def _(results: TransferResults) -> list[Table]:
         f"{counted(len(results.seeds), 'seeds')} of "
         f"{counted(results.budget, results.unit)}, {overall_standing(results, 'figures')}"
     )
-    objectives = list(dict.fromkeys(str(world.objective) for world in worlds))[:3]
+    objectives = [str(results.training.objective)] + [
+        f"For {world.name}: {world.objective}" for world in groups[1] if world.objective != results.training.objective
+    ]
     notes = [
         *([f"And {counted(hidden, 'more targets')}; JSON and Python list them all."] if hidden else []),
         *([f"The first row is for {results.training.name}."] if results.training.name != "training" else []),

@@ -64,6 +64,8 @@ def _ground_task(env: Any, split: Split, *, noisy_model: bool = True) -> Task:
     world = inner._model if isinstance(inner, ModelEnv) else None
     discount, stated = (world._discount, world._success) if world else (1.0, known.stated_success(inner))
     observe, (states, actions) = users_function("observe", split.options.get("observe")), _labels(env, split)
+    if observe and world and world._view:
+        raise BellmarkError(f"{split.name} is set to show a view of its own. Use that, or observe, but not both.")
     noise = check_number("action_noise", split.options.get("action_noise") or 0, 0, 1)
 
     def live_task(shown: Any, observations: Labels | None, reason: str) -> Task:

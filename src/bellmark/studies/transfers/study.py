@@ -93,7 +93,8 @@ def transfer(
 def run_transfer(source: Any, request: Request, plan: Plan) -> TransferResults:
     budget, learners = Budget.of(plan.episodes, plan.steps), labelled(plan.learners)
     wanted = variants.grid_of("vary", plan.vary, variants.MAX_TARGETS)
-    training, met = _training_world(source, request, plan.train_on)
+    training, members = _training_world(source, request, plan.train_on)
+    met = {variants.fingerprint(member.task) for member in members}
     targets = [variants.load_variant(source, request, changes) for changes in wanted]
     for target in targets:
         variants.check_fit(target, training.task)
@@ -117,7 +118,9 @@ def run_transfer(source: Any, request: Request, plan: Plan) -> TransferResults:
     done = {label: outcomes for label, outcomes in done.items() if outcomes}
     tied = {gamma: None if plan.train_on else tied_for_best(task, gamma) for gamma in gammas}
     worlds = [
-        _world(variant, index, references, done, tied, in_training=index == 0 or _was_met(variant, met))
+        _world(
+            variant, index, references, done, tied, in_training=index == 0 or variants.fingerprint(variant.task) in met
+        )
         for index, variant in enumerate((training, *targets))
     ]
     agents = [learned for outcomes in done.values() for learned, _ in outcomes]
@@ -157,21 +160,6 @@ def _training_world(source: Any, request: Request, train_on: Any) -> tuple[Varia
     members += [variants.load_variant(source, request, changes) for changes in wanted[1:]]
     name = f"training, {len(members):,} variants of {' and '.join(train_on)}"
     return Variant(name, {}, variants.family_of(members)), members
-
-
-def _was_met(target: Variant, met: Sequence[Variant]) -> bool:
-    if target.task.model is None:
-        return any(
-            each.task.model is None and plain(each.task._origin.settings) == plain(target.task._origin.settings)
-            for each in met
-        )
-    own = variants.fingerprint(target.task)
-    return any(
-        each.task.model is not None
-        and each.task.model.n_states == target.task.model.n_states
-        and own == variants.fingerprint(each.task)
-        for each in met
-    )
 
 
 def _figures(task: Task, policy: Policy, seeds: range, pulse: Callable[[], None]) -> _Figures:

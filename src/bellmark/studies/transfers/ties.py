@@ -30,7 +30,8 @@ class Ties:
 
 def tied_for_best(task: Task, gamma: float) -> Policy | None:
     """A policy that mixes all the actions tied for best under `gamma` with no limit, where there is such a thing."""
-    if task.model is None or task.counter_range is not None:
+    # With a view, a learner's ties are among observations, of which the optimum says nothing.
+    if task.model is None or task.counter_range is not None or task._view is not None:
         return None
     model = system_of(task.model, gamma)
     solved = solve_system(model.system, DEFAULT_TOLERANCE)

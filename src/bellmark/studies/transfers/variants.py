@@ -2,15 +2,15 @@
 
 import hashlib
 import math
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bellmark.core.accept import as_choices, matched
-from bellmark.core.arrays import Ints
+from bellmark.core.arrays import Ints, owners
 from bellmark.core.derived import disjoint_union
 from bellmark.core.labels import Labels
 from bellmark.core.limits import check_size
@@ -39,12 +39,16 @@ def grid_of(what: str, axes: Any, most: int) -> list[dict[str, Any]]:
         raise BellmarkError(
             f"{what} must be a dict of settings and their values, as in {{'slip': [0, 0.2]}}, not {brief(axes)}."
         )
+    listed = []
     for key, values in axes.items():
-        if isinstance(values, str | Mapping) or not isinstance(values, Sized) or not len(values[:1]):  # type: ignore[index]
+        values = values.tolist() if isinstance(values, np.ndarray) else values
+        listed.append(
+            list(islice(values, most + 1)) if np.iterable(values) and not isinstance(values, str | Mapping) else []
+        )
+        if not listed[-1]:
             raise BellmarkError(f"{what}: {key} needs a list of one or more values, not {brief(values)}.")
-    if math.prod(len(values[: most + 1]) for values in axes.values()) > most:
+    if math.prod(map(len, listed)) > most:
         raise BellmarkError(f"{what} names more than the limit of {most:,} variants. Use fewer values.")
-    listed = [values.tolist() if isinstance(values, np.ndarray) else values for values in axes.values()]
     return [dict(zip(axes, values, strict=True)) for values in product(*listed)]
 
 
@@ -63,21 +67,40 @@ def load_variant(source: Any, request: Request, changes: Mapping[str, Any]) -> V
         raise BellmarkError(f"With {name}: {error}") from None
 
 
-def fingerprint(task: Task) -> bytes | None:
-    """The same for two tasks that are the same world, whatever settings made them."""
-    if task.model is None:
-        return None
-    digest = hashlib.sha256(task.model.start.tobytes())
-    for column in task.model._outcomes:
-        digest.update(column.tobytes())
+def fingerprint(task: Task) -> bytes:
+    """The same for two tasks that are one world, seen and scored alike, whatever settings or order made them."""
+    digest, model = hashlib.sha256(repr(task.objective).encode()), task.model
+    if model is None:
+        digest.update(repr(sorted(task._origin.settings.items())).encode())
+        return digest.digest()
+    rows, states, actions = model._outcomes, _ranks(task._states), _ranks(task._actions)
+    state, action = np.divmod(owners(rows.offsets), model.n_actions)
+    outcomes = np.array(
+        [rows.probability, rows.reward, rows.terminated, states[rows.next_state], actions[action], states[state]]
+    )
+    in_order = np.argsort(states)
+    digest.update(outcomes[:, np.lexsort(outcomes)].tobytes() + model.start[in_order].tobytes())
+    if (view := task._view) is not None:
+        digest.update(repr([view.rows.name(row) for row in view.row_of[in_order].tolist()]).encode())
     return digest.digest()
+
+
+def _ranks(labels: Labels) -> Ints:
+    """Numbers that follow the names. Only listed names can come in another order."""
+    if not isinstance(labels.names, tuple):
+        return np.arange(len(labels))
+    return np.argsort(np.argsort([repr(name) for name in labels.names]))
+
+
+def _sees_less(task: Task) -> bool:
+    return task._rows.kind == "observation" or "observe" in task._origin.settings
 
 
 def check_fit(variant: Variant, trained_on: Task) -> None:
     """Refuse a world on which the policies learned in `trained_on` would have no meaning."""
     task, rows = variant.task, trained_on._rows
     try:
-        if (task._view is None) != (rows.kind == "state"):
+        if _sees_less(task) != _sees_less(trained_on):
             raise BellmarkError("One shows its states, and the other observations of them.")
         for wanted, given in (task._rows, rows), (task._actions, trained_on._actions):
             if not (wanted.met_so_far or hasattr(wanted, "ground")) and (
@@ -88,6 +111,10 @@ def check_fit(variant: Variant, trained_on: Task) -> None:
             anything = Choices.stochastic(trained_on._available_by_row.astype(float))
             as_choices(Policy(anything, rows, trained_on._actions), task)
     except BellmarkError as error:
+        if task.coverage and task.coverage.untried_pairs:
+            raise BellmarkError(
+                f"The model estimated with {variant.name} never tried some actions. Set a larger estimate."
+            ) from None
         raise BellmarkError(f"The world with {variant.name} does not match the training world. {error}") from None
 
 
